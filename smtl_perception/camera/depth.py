@@ -1,0 +1,52 @@
+"""Depth units and validity, decided here and nowhere else, and depth drawn as surface normals."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.errors import SmtlError
+
+_FARTHEST_M = 1000.0
+_SMOOTHING_PX = 1.0
+
+
+def to_metres(depth: Array) -> Array:
+    """Convert uint16 millimetres or float metres to float32 metres, with 0 for no reading."""
+    if depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
+        return np.multiply(depth, np.float32(0.001), dtype=np.float32)
+    if depth.dtype.kind == "f":
+        return np.where((depth > 0) & (depth < _FARTHEST_M), depth, 0).astype(np.float32, copy=False)
+    raise SmtlError(f"Depth is {depth.dtype}; give uint16 millimetres or float metres.")
+
+
+def surface_normals(depth_m: Array, size: tuple[int, int], focal_px: tuple[float, float]) -> Array:
+    """Draw a depth map at `size` (width, height) as uint8 normals; where none is known, mid-grey."""
+    height, width = depth_m.shape
+    # Inverse depth is linear across a plane, so smoothing it keeps planes flat. Carrying the
+    # validity mask through the same filters bridges small holes.
+    valid = (depth_m > 0).astype(np.float32)
+    inverse = valid / np.maximum(depth_m, np.float32(1e-3))
+    inverse, weight = (
+        cv2.GaussianBlur(resize(plane, size), (5, 5), _SMOOTHING_PX, borderType=cv2.BORDER_REPLICATE)
+        for plane in (inverse, valid)
+    )
+    inverse /= np.maximum(weight, np.float32(1e-6))
+    scale_x, scale_y = focal_px[0] * size[0] / width / 8, focal_px[1] * size[1] / height / 8
+    across = cv2.Sobel(inverse, cv2.CV_32F, 1, 0, scale=scale_x, borderType=cv2.BORDER_REPLICATE)
+    down = cv2.Sobel(inverse, cv2.CV_32F, 0, 1, scale=scale_y, borderType=cv2.BORDER_REPLICATE)
+    length = np.sqrt(across * across + down * down + inverse * inverse) + np.float32(1e-9)
+    gain = (cv2.erode(weight, np.ones((3, 3), np.uint8)) > 0.05) * np.float32(127) / length
+    normals: Array = cv2.convertScaleAbs(cv2.merge([across * gain, down * gain, inverse * gain]), beta=128)
+    return normals
+
+
+def resize(image: Array, size: tuple[int, int]) -> Array:
+    """Resize without aliasing. Exact halvings and a linear step are far quicker than area sampling."""
+    while True:
+        height, width = image.shape[:2]
+        half = (width // 2 if width > 1.6 * size[0] else width, height // 2 if height > 1.6 * size[1] else height)
+        if half == (width, height):
+            return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)

@@ -1,0 +1,60 @@
+"""The one type that every layout is read into."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.errors import SmtlError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A labelled image, or a labelled box in one. Pixels are read only by `load`."""
+
+    image: Path
+    label: str
+    depth: Path | None = None
+    split: str | None = None
+    group: str | None = None
+    time: float | None = None
+    quaternion_xyzw: tuple[float, float, float, float] | None = None
+    box: tuple[float, float, float, float] | None = None
+    intrinsics: Intrinsics | None = None
+
+    def load(self) -> Frame:
+        """Read the pixels; the frame's stamp is the sample's time."""
+        rgb = cv2.cvtColor(_decode(self.image, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        depth = _decode(self.depth, cv2.IMREAD_UNCHANGED) if self.depth else None
+        try:
+            return Frame.of(rgb, depth, self.time, self.intrinsics)
+        except SmtlError as error:
+            raise SmtlError(f"{self.depth or self.image}: {error}") from error
+
+    def fingerprint(self) -> int:
+        """Identify the sample by its content, wherever its file is kept."""
+        digest = hashlib.sha256(_read(self.image) + repr(self.box).encode()).digest()
+        return int.from_bytes(digest[:8], "little", signed=True)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise SmtlError(f"{path}: cannot read the image ({error.strerror}). Restore or unlist it.") from error
+
+
+def _decode(path: Path, flags: int) -> Array:
+    content = _read(path)
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
+    if image is None:
+        raise SmtlError(f"{path}: the image is damaged or of an unknown format. Replace or remove it.")
+    return image

@@ -1,0 +1,64 @@
+"""What the tasks say about a frame."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+Status = Literal["known", "unknown", "abstain", "no_data"]
+UNKNOWN = "Unknown"
+
+
+class Guess(msgspec.Struct, frozen=True):
+    """A label and its calibrated probability. The label is empty only when the status is `no_data`."""
+
+    status: Status
+    label: str = ""
+    confidence: float = 0.0
+
+
+class LabelAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A task's answer for a whole frame. A place's is smoothed, with the frame's own under `single`."""
+
+    kind: str
+    status: Status
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    single: Guess | None = None
+
+
+class ObjectAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A task's answer for one box. Only the rotation kind fills in the last two fields."""
+
+    box: tuple[int, int, int, int]
+    status: Status
+    label: str
+    confidence: float
+    position_m: tuple[float, float, float] | None
+    quaternion_xyzw: tuple[float, float, float, float] | None = None
+    rotation_confidence: float | None = None
+
+
+class ObjectsAnswer(msgspec.Struct, frozen=True):
+    """A task's answers for every box. `known` with no objects means that nothing is there."""
+
+    kind: str
+    status: Status
+    objects: list[ObjectAnswer]
+
+
+Answer = LabelAnswer | ObjectsAnswer
+
+
+class Result(msgspec.Struct, frozen=True):
+    """Every task's answer for one frame."""
+
+    stamp: float | None
+    tasks: dict[str, Answer]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as the plain values of its JSON form."""
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
