@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.regions import resize
 from smtl_perception.errors import SmtlError
 
 _FARTHEST_M = 1000.0
@@ -40,13 +41,3 @@ def surface_normals(depth_m: Array, size: tuple[int, int], focal_px: tuple[float
     gain = (cv2.erode(weight, np.ones((3, 3), np.uint8)) > 0.05) * np.float32(127) / length
     normals: Array = cv2.convertScaleAbs(cv2.merge([across * gain, down * gain, inverse * gain]), beta=128)
     return normals
-
-
-def resize(image: Array, size: tuple[int, int]) -> Array:
-    """Resize without aliasing. Exact halvings and a linear step are far quicker than area sampling."""
-    while True:
-        height, width = image.shape[:2]
-        half = (width // 2 if width > 1.6 * size[0] else width, height // 2 if height > 1.6 * size[1] else height)
-        if half == (width, height):
-            return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)

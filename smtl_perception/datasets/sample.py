@@ -11,9 +11,15 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.errors import SmtlError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,13 @@ class Sample:
             return Frame.of(rgb, depth, self.time, self.intrinsics)
         except SmtlError as error:
             raise SmtlError(f"{self.depth or self.image}: {error}") from error
+
+    def box_in(self, frame: Frame) -> Box:
+        """Return the sample's box in its loaded frame: the whole image if it has none."""
+        try:
+            return checked_boxes([self.box or (0, 0, *frame.size)], frame.size)[0]
+        except SmtlError as error:
+            raise SmtlError(f"{self.image}: {error}") from error
 
     def fingerprint(self) -> int:
         """Identify the sample by its content, wherever its file is kept."""

@@ -40,15 +40,7 @@ class Graph:
         first = convs_of(stages)[0]
         element = TensorProto.UINT8 if first is STEM else self.element
         outputs = self._activations if every_activation else [last]
-        graph = helper.make_graph(
-            self._nodes,
-            "-".join(stages),
-            [helper.make_tensor_value_info(INPUT, element, ["n", "h", "w", first.inputs])],
-            [helper.make_tensor_value_info(name, self.element, None) for name in outputs],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+        return self._serialise(element, ["n", "h", "w", first.inputs], outputs)
 
     def conv(self, x: str, conv: Conv, *, relu: bool) -> str:
         """Add a convolution."""
@@ -69,6 +61,17 @@ class Graph:
         """Add a block's join."""
         self._activations.append(name)
         return self._node("Relu", [self._node("Add", [x, y], f"{name}.linear")], name)
+
+    def _serialise(self, element: int, shape: Sequence[str | int] | None, outputs: Sequence[str]) -> bytes:
+        graph = helper.make_graph(
+            self._nodes,
+            "stages",
+            [helper.make_tensor_value_info(INPUT, element, shape)],
+            [helper.make_tensor_value_info(name, self.element, None) for name in outputs],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
 
     def _node(self, operator: str, inputs: Sequence[Any], output: str, **attributes: Any) -> str:
         names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
@@ -118,6 +121,15 @@ class Int8Graph(Graph):
         """Add a block's join."""
         inputs = [x, *self._grid(x), y, *self._grid(y), *self._grid(name)]
         return self._node("QLinearAdd", inputs, name, domain="com.microsoft")
+
+    @classmethod
+    def lone_conv(cls, weights: Array, step: float) -> bytes:
+        """Serialise one NCHW convolution of plain integers, whose output is 128 + sum / step."""
+        graph = cls({}, {}, Grid())
+        scale, zero = np.ones(len(weights), np.float32), np.zeros(len(weights), np.int8)
+        inputs = [INPUT, *graph._grid("planes"), weights, scale, zero, np.float32(step), np.uint8(128)]
+        shape: list[str | int] = ["n", weights.shape[1], "h", "w"]
+        return graph._serialise(cls.element, shape, [graph._node("QLinearConv", inputs, "output")])
 
     def _grid(self, name: str) -> tuple[np.float32, np.uint8]:
         return np.float32(self._grids[name].scale), np.uint8(self._grids[name].zero)

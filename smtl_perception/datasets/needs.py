@@ -1,0 +1,20 @@
+"""Checking that samples have what a task needs of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.errors import SmtlError
+
+
+def require(samples: Iterable[Sample], kind: str, input_name: str) -> None:
+    """Name the first sample that lacks the depth or rotation that the task uses."""
+    for sample in samples:
+        if input_name != "rgb" and sample.depth is None:
+            raise SmtlError(
+                f"{sample.image} has no depth image, which {input_name} input needs. "
+                "Add it, or train with --input rgb."
+            )
+        if kind == "rotation" and sample.quaternion_xyzw is None:
+            raise SmtlError(f"{sample.image} has no rotation. Give qx, qy, qz and qw in a labels.csv.")

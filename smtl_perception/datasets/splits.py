@@ -1,0 +1,57 @@
+"""Cutting data into parts that do not leak into each other."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.datasets.sample import Sample
+
+FOLDS = 6
+_BLOCK_FRAMES = 10
+
+
+def part_of(samples: Sequence[Sample], split: str) -> list[Sample]:
+    """Return one part of the data. Data with no split is all training part and all test part."""
+    if any(sample.split for sample in samples):
+        return [sample for sample in samples if sample.split == split]
+    return [] if split == "validation" else list(samples)
+
+
+def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
+    """Deal whole groups, else contiguous blocks, into folds with like shares of each label.
+
+    A sample gets -1, and is never held out, if holding it out would leave its label nothing to learn from.
+    """
+    units: dict[Hashable, list[int]] = defaultdict(list)
+    for index, key in enumerate(_unit_keys(samples)):
+        units[key].append(index)
+    totals = Counter(sample.label for sample in samples)
+    loads: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
+    folds = np.full(len(samples), -1)
+    members = list(units.values())
+    for choice in np.random.default_rng(seed).permutation(len(members)):
+        unit = Counter(samples[index].label for index in members[choice])
+        open_folds = [fold for fold in range(FOLDS) if all(loads[fold][k] + n < totals[k] for k, n in unit.items())]
+        if open_folds:
+            fold = min(open_folds, key=lambda f: sum(loads[f][k] * n / totals[k] ** 2 for k, n in unit.items()))
+            loads[fold] += unit
+            folds[members[choice]] = fold
+    return folds
+
+
+def _unit_keys(samples: Sequence[Sample]) -> list[Hashable]:
+    totals = Counter(sample.label for sample in samples)
+    seen: Counter[str] = Counter()
+    by_image: dict[Hashable, Hashable] = {}
+    keys: list[Hashable] = []
+    for sample in samples:
+        length = min(_BLOCK_FRAMES, max(1, totals[sample.label] // FOLDS))
+        block = sample.label, seen[sample.label] // length
+        seen[sample.label] += 1
+        # Boxes of one image stay together.
+        keys.append(sample.group or by_image.setdefault(sample.image, block))
+    return keys

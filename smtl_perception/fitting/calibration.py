@@ -1,0 +1,45 @@
+"""Making scores into probabilities, on samples that they were not fitted to."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax
+
+from smtl_perception.arrays import Array
+
+
+def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> tuple[float, float]:
+    """Return the factor that best calibrates logits to which `prior` is then added, and the loss that is left."""
+    spread = float(logits.std(axis=1).mean()) + 1e-9
+    targets = _smoothed(truth, logits.shape[1])
+
+    def loss(log_factor: float) -> float:
+        return _cross_entropy(logits * (np.exp(log_factor) / spread) + prior, targets)
+
+    best = minimize_scalar(loss, bounds=(-5, 6), method="bounded")
+    return float(np.exp(best.x)) / spread, float(best.fun)
+
+
+def fit_choice(evidence: Array, truth: Array, available: Array | None = None) -> Array:
+    """Return the weights that make softmax(evidence @ weights) fit; evidence is samples x choices x terms."""
+    allowed = np.ones(evidence.shape[:2], bool) if available is None else available
+    targets = _smoothed(truth, evidence.shape[1]) * allowed
+    targets /= targets.sum(axis=1, keepdims=True)
+    size = np.sqrt((evidence[allowed] ** 2).mean(axis=0)) + 1e-9
+
+    def loss(weights: Array) -> float:
+        return _cross_entropy(np.where(allowed, evidence @ (weights / size), -1e9), targets)
+
+    weights: Array = minimize(loss, np.zeros(len(size)), method="BFGS").x / size
+    return weights
+
+
+def _smoothed(truth: Array, choices: int) -> Array:
+    """Apply the rule of succession, so that n right answers promise no more than (n + 1) / (n + 2)."""
+    doubt = 1 / (len(truth) + 2)
+    return np.where(np.arange(choices) == truth[:, None], 1 - doubt, doubt / (choices - 1))
+
+
+def _cross_entropy(logits: Array, targets: Array) -> float:
+    return float(-(targets * log_softmax(logits.astype(np.float64), axis=1)).sum(axis=1).mean())

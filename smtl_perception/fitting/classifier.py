@@ -1,0 +1,69 @@
+"""Learning to name objects and scenes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.datasets.splits import FOLDS
+from smtl_perception.fitting.cache import Cache
+from smtl_perception.fitting.calibration import fit_temperature
+from smtl_perception.fitting.lesson import Fitted, Lesson
+from smtl_perception.fitting.linear import Linear, Moments, Scaling, discriminants
+
+_SHRINKAGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+# How often a label was recorded says something, but not everything, about what a robot will meet.
+_PRIOR_POWER = 0.5
+
+
+class ClassifierLearner:
+    """Fits a calibrated linear head. Its shrinkage is cross-validated once, on the frozen backbone."""
+
+    def __init__(self, lesson: Lesson, cache: Cache) -> None:
+        self.lesson, self.cache = lesson, cache
+        self._one_hot = np.eye(len(lesson.labels), dtype=np.float32)[lesson.truth][:, None]
+        self._prior = _PRIOR_POWER * np.log(np.bincount(lesson.truth[lesson.taught]), dtype=np.float32)
+        self._shrinkage = self._cross_validate()
+
+    def draft(self) -> tuple[Linear, float]:
+        """Return a calibrated head that has not seen the validation samples, and its temperature factor."""
+        held = self.lesson.validation
+        head = self._discriminant(self.lesson.learning)
+        factor, _ = fit_temperature(head(self.cache.features[held, 0]), self.lesson.truth[held], self._prior)
+        return self._calibrated(head, factor), factor
+
+    def fit(self) -> Fitted:
+        """Fit the pack's head to the cache's present features."""
+        return self.fit_labels()[0]
+
+    def fit_labels(self) -> tuple[Fitted, Array]:
+        """Fit the head; also say which validation samples the draft names rightly."""
+        draft, factor = self.draft()
+        held = self.lesson.validation
+        right = draft(self.cache.features[held, 0]).argmax(axis=1) == self.lesson.truth[held]
+        head = self._calibrated(self._discriminant(self.lesson.taught), factor)
+        tensors = {"head.weight": head.weight, "head.bias": head.bias}
+        return Fitted(tensors, float(right.mean()), {"abstain_below": 0.5}), right
+
+    def _calibrated(self, head: Linear, factor: float) -> Linear:
+        return Linear(head.weight * np.float32(factor), head.bias * np.float32(factor) + self._prior)
+
+    def _discriminant(self, members: Array) -> Linear:
+        scaling = Scaling.of(self.cache.features, self.lesson.input)
+        moments = Moments.of(self.cache.features, self._one_hot, members, scaling)
+        return next(discriminants(moments, scaling, [self._shrinkage]))
+
+    def _cross_validate(self) -> float:
+        features, lesson = self.cache.features, self.lesson
+        parts = [held for fold in range(FOLDS) if len(held := np.flatnonzero(lesson.folds == fold))]
+        scaling = Scaling.of(features, lesson.input)
+        whole = Moments.of(features, self._one_hot, lesson.taught, scaling)
+        logits = []
+        for held in parts:
+            rest = whole.without(Moments.of(features, self._one_hot, held, scaling))
+            logits.append([head(features[held, 0]) for head in discriminants(rest, scaling, _SHRINKAGES)])
+        if not parts:
+            return 1.0
+        truth = lesson.truth[np.concatenate(parts)]
+        losses = [fit_temperature(each, truth, self._prior)[1] for each in np.concatenate(logits, axis=1)]
+        return _SHRINKAGES[int(np.argmin(losses))]

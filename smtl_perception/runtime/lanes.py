@@ -1,0 +1,69 @@
+"""The one thread budget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import cv2
+from threadpoolctl import ThreadpoolController
+
+from smtl_perception.errors import SmtlError
+
+T = TypeVar("T")
+
+
+class Job(Generic[T]):
+    """Work that a helper thread may take, and that the caller does itself otherwise."""
+
+    def __init__(self, work: Callable[[], T], pool: ThreadPoolExecutor | None) -> None:
+        self.work = work
+        self.future: Future[T] = pool.submit(work) if pool else Future()
+
+
+class Lanes:
+    """Runs independent jobs on `threads` threads, the caller's included.
+
+    Inputs this small gain more from running side by side than from splitting each convolution,
+    and an idle lane sleeps.
+    """
+
+    def __init__(self, threads: int) -> None:
+        if threads < 1:
+            raise SmtlError(f"threads is {threads}; give 1 or more.")
+        self._pool = ThreadPoolExecutor(threads - 1, "smtl") if threads > 1 else None
+
+    def start(self, work: Callable[[], T]) -> Job[T]:
+        """Offer work to the helper threads."""
+        return Job(work, self._pool)
+
+    def finish(self, jobs: Sequence[Job[T]]) -> list[T]:
+        """Do the jobs that no helper has taken, and return every job's result."""
+        own = {job: job.work() for job in jobs if job.future.cancel()}
+        return [own[job] if job in own else job.future.result() for job in jobs]
+
+    def close(self) -> None:
+        """End the helper threads; later jobs run on the caller's."""
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None
+
+
+@contextmanager
+def one_thread_libraries() -> Iterator[None]:
+    """Keep OpenCV and BLAS from adding threads of their own, for the length of the block."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,164 @@
+"""Every loaded task, run on one frame."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.cutout import cut_out
+from smtl_perception.camera.encodings import Encoding, camera_of, encode
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.geometry import position_m
+from smtl_perception.camera.regions import Box, checked_boxes, grown
+from smtl_perception.errors import SmtlError
+from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.lanes import Job, Lanes, one_thread_libraries
+from smtl_perception.runtime.network import Network
+from smtl_perception.runtime.task import Task, find_packs, read_pack
+from smtl_perception.runtime.trunk import Chain, Trunk
+from smtl_perception.tasks.answers import Answer, Result
+from smtl_perception.tasks.kinds.base import Sighting
+
+BOX_SOURCES = ("auto", "depth", "image")
+# Large enough to reuse the weights in cache, small enough to share the boxes among the threads.
+_BOXES_PER_JOB = 3
+# An uncalibrated image below this size is taken for a crop of one object, not a camera's frame.
+_SMALLEST_FRAME = (320, 240)
+
+_Features = dict[tuple[str, int], Array]
+
+
+class _View(NamedTuple):
+    """Tasks with equal views see the same pixels, and so share their frozen stages."""
+
+    per_box: bool
+    margin: float
+    encoding: Encoding
+    size: tuple[int, int]
+
+
+class Perception:
+    """Answers every task for a frame. Call one instance from one thread at a time."""
+
+    def __init__(self, tasks: Mapping[str, Task], precision: str, *, threads: int = 2, boxes: str = "auto") -> None:
+        if boxes not in BOX_SOURCES:
+            raise SmtlError(f"boxes is {boxes!r}; choose from: {', '.join(BOX_SOURCES)}.")
+        self.tasks = dict(tasks)
+        self.precision = precision
+        self._box_source = boxes
+        self._lanes = Lanes(threads)
+        self._stream_has_depth = False
+        self._views: dict[_View, dict[tuple[str, int], Chain]] = defaultdict(dict)
+        for name, task in self.tasks.items():
+            for index, chain in enumerate(task.chains):
+                view = _View(task.per_box, task.header.input.margin, chain.stream.encoding, chain.stream.size)
+                self._views[view][name, index] = chain
+
+    @classmethod
+    def load(
+        cls,
+        paths: str | Path | Iterable[str | Path],
+        *,
+        threads: int = 2,
+        precision: str = "int8",
+        boxes: str = "auto",
+        backbone: str | Path | None = None,
+    ) -> Perception:
+        """Load packs, given as files or folders. `boxes` says where boxes come from when a call has none."""
+        files = find_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
+        packs = {name: read_pack(file) for name, file in files.items()}
+        trunk = Trunk(load_backbone(backbone), precision)
+        tasks = {name: Task.activate(files[name], pack, trunk) for name, pack in packs.items()}
+        return cls(tasks, trunk.precision, threads=threads, boxes=boxes)
+
+    @property
+    def uses_depth(self) -> bool:
+        """Whether depth can change any answer."""
+        return any(task.needs_depth or task.per_box for task in self.tasks.values())
+
+    def process(
+        self, rgb: Any, depth: Any = None, stamp: float | None = None, intrinsics: Any = None, boxes: Any = None
+    ) -> Result:
+        """Answer for HxWx3 uint8 colour, with depth as uint16 millimetres or float metres."""
+        return self.process_frame(Frame.of(rgb, depth, stamp, intrinsics), boxes)
+
+    def process_frame(self, frame: Frame, boxes: Any = None) -> Result:
+        """Answer for a checked frame. Boxes are (x0, y0, x1, y1), end-exclusive."""
+        given = None if boxes is None else checked_boxes(boxes, frame.size)
+        has_depth = frame.depth_m is not None and self.uses_depth and bool(frame.depth_m.max() > 0)
+        fed = {name for name, task in self.tasks.items() if has_depth or not task.needs_depth}
+        with one_thread_libraries():
+            # The whole-frame streams start first, so that finding boxes overlaps them.
+            jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
+            found = self._find_boxes(frame) if given is None else given
+            if found is None:
+                fed = {name for name in fed if not self.tasks[name].per_box}
+            jobs += self._start(frame, found or [], fed, per_box=True)
+            sighting = Sighting(frame, found or [], [position_m(frame, box) for box in found or []])
+            parts = self._lanes.finish(jobs)
+            answers = {
+                name: self._decide(name, parts, sighting) if name in fed else task.rule.no_data()
+                for name, task in self.tasks.items()
+            }
+        return Result(frame.stamp, answers)
+
+    def reset(self) -> None:
+        """Forget earlier frames."""
+        self._stream_has_depth = False
+        for task in self.tasks.values():
+            task.rule.reset()
+
+    def close(self) -> None:
+        """End the helper threads."""
+        self._lanes.close()
+
+    def _find_boxes(self, frame: Frame) -> list[Box] | None:
+        if not any(task.per_box for task in self.tasks.values()):
+            return []
+        source = self._box_source
+        if source == "auto":
+            is_frame = frame.intrinsics is not None or bool(np.all(np.array(frame.size) >= _SMALLEST_FRAME))
+            from_depth = is_frame and frame.depth_m is not None
+            # When a stream loses its depth, the room must not turn into one large object.
+            if frame.stamp is not None:
+                self._stream_has_depth |= from_depth
+                from_depth = is_frame and self._stream_has_depth
+            source = "depth" if from_depth else "image"
+        if source == "image":
+            return [(0, 0, *frame.size)]
+        return None if frame.depth_m is None else cut_out(frame.depth_m, camera_of(frame, per_box=False))
+
+    def _start(self, frame: Frame, boxes: list[Box], fed: set[str], *, per_box: bool) -> list[Job[_Features]]:
+        jobs = []
+        for view, every_chain in self._views.items():
+            chains = {key: chain for key, chain in every_chain.items() if key[0] in fed}
+            if chains and view.per_box == per_box:
+                for first in range(0, len(boxes), _BOXES_PER_JOB):
+                    some = boxes[first : first + _BOXES_PER_JOB]
+                    jobs.append(self._lanes.start(partial(_look, frame, some, view, chains)))
+        return jobs
+
+    def _decide(self, name: str, parts: list[_Features], sighting: Sighting) -> Answer:
+        task = self.tasks[name]
+        if task.per_box and not sighting.boxes:
+            return task.rule.decide(np.empty((0, task.header.input.length), np.float32), sighting)
+        streams = [
+            np.concatenate([part[name, index] for part in parts if (name, index) in part])
+            for index in range(len(task.chains))
+        ]
+        return task.rule.decide(np.concatenate(streams, axis=1), sighting)
+
+
+def _look(frame: Frame, boxes: list[Box], view: _View, chains: Mapping[tuple[str, int], Chain]) -> _Features:
+    camera = camera_of(frame, per_box=view.per_box)
+    regions = [grown(box, view.margin, frame.size) for box in boxes]
+    pictures = np.stack([encode(frame, region, view.encoding, view.size, camera) for region in regions])
+    done: dict[Network, Array] = {}
+    return {key: chain.pool(chain.run(pictures, done)) for key, chain in chains.items()}

@@ -1,0 +1,95 @@
+"""The backbone's stages, frozen and shared or adapted and a task's own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from smtl_perception.arrays import Array, Tensors
+from smtl_perception.runtime.graph import Ranges
+from smtl_perception.runtime.network import Network
+from smtl_perception.runtime.precision import usable_precision
+from smtl_perception.tasks.methods.base import Method
+from smtl_perception.tasks.streams import Stream, pooled
+
+RANGES_VERSION = 1
+
+
+def ranges_file(version: int) -> Path:
+    """Return where a version of the frozen stages' int8 ranges is kept. A released one never changes."""
+    return Path(__file__).with_name(f"ranges_v{version}.json")
+
+
+@cache
+def shared_ranges(version: int) -> dict[str, dict[str, tuple[float, float]]]:
+    """Return the frozen stages' ranges for each encoding. No task has a say in them."""
+    content = ranges_file(version).read_bytes()
+    return msgspec.json.decode(content, type=dict[str, dict[str, tuple[float, float]]])
+
+
+@dataclass(frozen=True)
+class Chain:
+    """One stream of one task: a network for each stage."""
+
+    stream: Stream
+    networks: dict[str, Network]
+
+    def run(self, pictures: Array, done: dict[Network, Array] | None = None) -> dict[str, Array]:
+        """Return every stage's output. Chains given the same pictures and `done` run a shared stage once."""
+        done = {} if done is None else done
+        x = pictures
+        for network in self.networks.values():
+            if network not in done:
+                done[network] = network(x)
+            x = done[network]
+        return {stage: done[network] for stage, network in self.networks.items()}
+
+    def resume(self, shared: dict[str, Array]) -> dict[str, Array]:
+        """Add the adapted stages' outputs to those of the shared stages."""
+        outputs, x = dict(shared), shared[self.stream.shared[-1]]
+        for stage in self.stream.adapted:
+            outputs[stage] = x = self.networks[stage](x)
+        return outputs
+
+    def pool(self, outputs: dict[str, Array]) -> Array:
+        """Return a row of features for each picture."""
+        rows = []
+        for tap in self.stream.taps:
+            maps = self.networks[tap.stage].grid.reals(outputs[tap.stage])
+            rows.append(pooled(maps, tap.averaging(*maps.shape[1:3])))
+        return np.concatenate(rows, axis=1)
+
+
+class Trunk:
+    """Builds chains on one backbone, handing out the same network for the same frozen stage."""
+
+    def __init__(self, backbone: Tensors, precision: str = "int8") -> None:
+        self.backbone = backbone
+        self.precision = usable_precision(precision)
+        self._frozen: dict[tuple[str, str, int], Network] = {}
+
+    def frozen(self, stream: Stream, version: int = RANGES_VERSION) -> Chain:
+        """Return a stream through the plain backbone."""
+        return Chain(stream, self._frozen_networks(stream.encoding, stream.stages, version))
+
+    def adapted(
+        self, stream: Stream, method: Method, adapter: Tensors, ranges: Ranges, version: int = RANGES_VERSION
+    ) -> Chain:
+        """Return a stream with its adapter folded into its own stages."""
+        folded = method.fold(stream.adapted, self.backbone | adapter)
+        every_range = {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
+        own = {stage: Network([stage], folded, every_range) for stage in stream.adapted}
+        return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
+
+    def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:
+        ranges = shared_ranges(version)[encoding] if self.precision == "int8" else None
+        for stage in stages:
+            if (encoding, stage, version) not in self._frozen:
+                folded = Method().fold([stage], self.backbone)
+                self._frozen[encoding, stage, version] = Network([stage], folded, ranges)
+        return {stage: self._frozen[encoding, stage, version] for stage in stages}

@@ -1,0 +1,80 @@
+"""What every kind has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.regions import Box
+from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer, ObjectsAnswer
+from smtl_perception.tasks.pack import Pack
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A frame, with the boxes that per-box tasks answer for."""
+
+    frame: Frame
+    boxes: list[Box]
+    positions_m: list[tuple[float, float, float] | None]
+
+
+class Kind(ABC):
+    """One loaded task's decision rule."""
+
+    name: ClassVar[str]
+    per_box: ClassVar[bool] = False
+
+    def __init__(self, pack: Pack) -> None:
+        self.labels = pack.header.labels
+        self.abstain_below = pack.header.calibration["abstain_below"]
+
+    @abstractmethod
+    def decide(self, features: Array, sighting: Sighting) -> Answer:
+        """Answer from one row of features for each box, or from one for the frame."""
+
+    def no_data(self) -> Answer:
+        """Answer for a frame that lacks the task's input."""
+        if self.per_box:
+            return ObjectsAnswer(self.name, "no_data", [])
+        return LabelAnswer(self.name, "no_data", "", 0.0, {})
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget earlier frames."""
+
+    def guess(self, probabilities: Array) -> Guess:
+        """Pick the likeliest label."""
+        best = int(probabilities.argmax())
+        confidence = float(probabilities[best])
+        return Guess("known" if confidence > self.abstain_below else "abstain", self.labels[best], confidence)
+
+    def frame_answer(self, probabilities: Array) -> LabelAnswer:
+        """Answer for a whole frame."""
+        guess = self.guess(probabilities)
+        by_label = dict(zip(self.labels, probabilities.tolist(), strict=True))
+        return LabelAnswer(self.name, guess.status, guess.label, guess.confidence, by_label)
+
+
+class Classifier(Kind):
+    """A kind with a linear head, whose logits are calibrated."""
+
+    def __init__(self, pack: Pack) -> None:
+        super().__init__(pack)
+        self._weight = pack.tensor("head.weight", pack.header.input.length, len(self.labels))
+        self._bias = pack.tensor("head.bias", len(self.labels))
+
+    def probabilities(self, features: Array) -> Array:
+        """Return each row's probability of each label."""
+        return softmax(features @ self._weight + self._bias)
+
+
+def softmax(logits: Array) -> Array:
+    """Normalise the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+    probabilities: Array = odds / odds.sum(axis=-1, keepdims=True)
+    return probabilities

@@ -1,0 +1,33 @@
+"""Low-rank adaptation (Hu et al., 2021) of convolutions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from smtl_perception.arrays import Tensors
+from smtl_perception.tasks.methods.base import Method
+from smtl_perception.tasks.resnet import Conv
+
+RANK = 8
+
+
+class Lora(Method):
+    """Adds a product of two thin matrices to each kernel, and learns batch norm's scale and shift."""
+
+    name = "lora"
+
+    def start(self, conv: Conv, backbone: Tensors, rng: np.random.Generator) -> Tensors:
+        """Start with a zero factor, and so as the backbone."""
+        fan_in = conv.inputs * conv.kernel**2
+        return super().start(conv, backbone, rng) | {
+            f"{conv.name}.down": rng.normal(0, fan_in**-0.5, (RANK, fan_in)).astype(np.float32),
+            f"{conv.name}.up": np.zeros((conv.outputs, RANK), np.float32),
+        }
+
+    def kernel(self, conv: Conv, weights: Mapping[str, Any]) -> Any:
+        """Return W + up @ down."""
+        frozen = super().kernel(conv, weights)
+        return frozen + (weights[f"{conv.name}.up"] @ weights[f"{conv.name}.down"]).reshape(frozen.shape)

@@ -1,0 +1,137 @@
+"""The pack: one task in one safetensors file. docs/pack-format.md is its specification."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from smtl_perception.arrays import Array, Tensors
+from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.resnet import BACKBONE_REALS
+from smtl_perception.tasks.streams import Input, Stream
+
+FORMAT = 1
+SUFFIX = ".safetensors"
+SEEN = "trained_on"
+MAX_BYTES = 1 << 30
+_KEY = "smtl_perception"
+_AGAIN = "Copy the pack again, or train it again."
+
+
+class Training(msgspec.Struct, frozen=True):
+    """How a pack was trained and scored. The runtime does not read it."""
+
+    data: str
+    recipe: str
+    seed: int
+    epochs: int
+    samples: int
+    validation_samples: int
+    validation_accuracy: float | None
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything about a task but its tensors."""
+
+    format: int = FORMAT
+    kind: str
+    method: str
+    labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    input: Input
+    backbone_sha256: str
+    shared_ranges_version: int
+    ranges: dict[str, dict[str, tuple[float, float]]]
+    calibration: dict[str, float]
+    training: Training
+    tensors_sha256: str = ""
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A task as it is stored."""
+
+    header: Header
+    tensors: Tensors
+
+    @classmethod
+    def read(cls, path: Path) -> Pack:
+        """Read a pack, or say why the file is not one."""
+        if not path.is_file():
+            raise SmtlError(f"{path}: there is no such pack. Check the path, or make one with `smtl train`.")
+        if path.stat().st_size > MAX_BYTES:
+            raise SmtlError(f"{path}: at over 1 GiB this is too large to be a pack. Check the path.")
+        try:
+            with safe_open(path, "np") as file:
+                header = _parse(path, (file.metadata() or {}).get(_KEY))
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (SafetensorError, OSError) as error:
+            raise SmtlError(f"{path}: this file is cut off or is not a pack ({error}). {_AGAIN}") from error
+        if _digest(tensors) != header.tensors_sha256:
+            raise SmtlError(f"{path}: the pack is damaged (its checksum is wrong). {_AGAIN}")
+        return cls(header, tensors)
+
+    def to_bytes(self) -> bytes:
+        """Return the file's content."""
+        tensors = {name: x.copy(order="C") for name, x in self.tensors.items()}
+        header = msgspec.structs.replace(self.header, tensors_sha256=_digest(tensors))
+        return bytes(save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
+
+    def tensor(self, name: str, *shape: int | None) -> Array:
+        """Return a tensor that must have `shape`, where None is any length."""
+        found = self.tensors[name]
+        if found.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, found.shape, strict=True)):
+            raise ValueError(f"{name} has shape {found.shape}")
+        return found
+
+    def adapter(self, stream: Stream) -> Tensors:
+        """Return one stream's adapter, under the backbone's names."""
+        prefix = adapter_prefix(stream)
+        return {name.removeprefix(prefix): x for name, x in self.tensors.items() if name.startswith(prefix)}
+
+    @property
+    def par(self) -> float:
+        """The paper's Par: the adapters' bits over those of one fp32 backbone for each stream."""
+        streams = self.header.input.streams
+        size = sum(x.nbytes for stream in streams for x in self.adapter(stream).values())
+        return size / (4 * BACKBONE_REALS * len(streams))
+
+
+def adapter_prefix(stream: Stream) -> str:
+    """Return what the names of a stream's adapter tensors start with."""
+    return f"adapter.{stream.encoding}."
+
+
+def _parse(path: Path, text: str | None) -> Header:
+    if text is None:
+        raise SmtlError(f"{path}: this safetensors file is not a pack. Give one that `smtl train` made.")
+    try:
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version > FORMAT:
+            raise SmtlError(
+                f"{path}: a newer release made this pack (format {version}; this one reads up to {FORMAT}). "
+                "Upgrade smtl_perception."
+            )
+        return msgspec.json.decode(text, type=Header)
+    except msgspec.DecodeError as error:
+        raise SmtlError(
+            f"{path}: the pack's metadata is damaged or from a newer release ({error}). "
+            "Copy the pack again, or upgrade smtl_perception."
+        ) from error
+
+
+def _digest(tensors: Tensors) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(name.encode())
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,65 @@
+"""What a user may choose about training, and the samples that follow from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import part_of
+from smtl_perception.datasets.table import normal_text
+from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.answers import UNKNOWN
+
+MAX_LABELS = 2000
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `smtl train`. None leaves the choice to the recipe or the data."""
+
+    method: str | None = None
+    input: str | None = None
+    recipe: str = "fast"
+    exclude: tuple[str, ...] = ()
+    validation: Path | None = None
+    epochs: int | None = None
+    size: int | None = None
+    seed: int = 0
+    device: str = "auto"
+
+
+def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample], list[Sample]]:
+    """Return the training samples, and the validation samples if any are given."""
+    everything = read_dataset(data)
+    excluded, present = set(map(normal_text, options.exclude)), {sample.label for sample in everything}
+    if missing := sorted(excluded - present):
+        raise SmtlError(f"{data} has no label {missing[0]!r} to exclude. It has: {', '.join(sorted(present))}.")
+    training = [sample for sample in part_of(everything, "train") if sample.label not in excluded]
+    labels = {sample.label for sample in training}
+    _check_labels(data, labels)
+    validation = part_of(everything, "validation")
+    if options.validation:
+        given = read_dataset(options.validation)
+        validation = part_of(given, "validation") or part_of(given, "train") or given
+    # To a place task, a room that was not taught is an example of Unknown.
+    usable = [sample for sample in validation if sample.label in labels]
+    if options.validation and not usable:
+        raise SmtlError(f"{options.validation} has none of the labels being taught. Give data of the same labels.")
+    return training, validation if kind == "place" and usable else usable
+
+
+def _check_labels(data: Path, labels: set[str]) -> None:
+    if not 2 <= len(labels) <= MAX_LABELS:
+        raise SmtlError(f"{data}: a task needs 2 to {MAX_LABELS} labels, and the training part has {len(labels)}.")
+    spellings: dict[str, str] = {}
+    for label in sorted(labels):
+        if label.casefold() == UNKNOWN.casefold():
+            raise SmtlError(f"{data}: the label {label!r} is reserved. Rename it, or pass --exclude {label}.")
+        other = spellings.setdefault(" ".join(label.casefold().split()), label)
+        if other != label:
+            raise SmtlError(
+                f"{data}: the labels {other!r} and {label!r} differ only in case or spacing. "
+                "Spell them alike if they are one label, or rename one."
+            )
