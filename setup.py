@@ -106,6 +106,8 @@ class BuildInterfaces(build_ext):
             for file in (staging / folder).rglob("*")
             if file.is_file()
         ]
+        if self.editable_mode:
+            self.run_command("install_data")  # setuptools leaves data out of an editable wheel.
 
     def get_outputs(self) -> list[str]:
         """Name no files: the declared extension only marks the wheel as compiled."""
