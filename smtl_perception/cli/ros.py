@@ -1,0 +1,60 @@
+"""The commands that talk to ROS 2 or write its bags."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+# Register `node` with these, so that ROS's own options reach it.
+NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def _positive(value: float) -> float:
+    if not 0 < value < math.inf:
+        raise typer.BadParameter("give a number above 0.")
+    return value
+
+
+def node(context: typer.Context) -> None:
+    """Run the perception node, as in: smtl node --ros-args -p tasks:=packs/ -r rgb:=/camera/image_raw."""
+    from smtl_perception.ros.main import run_node
+
+    run_node(context.args)
+
+
+def play(
+    bag: Annotated[Path, typer.Argument(help="A rosbag2 folder, or a .bag, .db3 or .mcap file.")],
+    rate: Annotated[float, typer.Option(help="Speed; 1 is as recorded.", callback=_positive)] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
+) -> None:
+    """Publish a bag, for machines without `ros2 bag`."""
+    from smtl_perception.ros.imports import explained_imports
+    from smtl_perception.ros.main import interrupt_on_signals
+
+    interrupt_on_signals()
+    with suppress(KeyboardInterrupt):
+        with explained_imports():
+            from smtl_perception.ros.player import play_bag
+
+        typer.echo(f"Published {play_bag(bag, rate, loop=loop)} messages.")
+
+
+def bag(
+    data: Annotated[Path, typer.Argument(help="A data set.")],
+    out: Annotated[Path, typer.Option(help="The rosbag2 folder to create.")],
+    fps: Annotated[float, typer.Option(help="Frame rate of data without times.", callback=_positive)] = 5.0,
+    compressed: Annotated[
+        bool, typer.Option("--compressed", help="Write JPEG and PNG instead of raw images.")
+    ] = False,
+) -> None:
+    """Write a data set as a rosbag2, with the topics /rgb, /depth and /camera_info."""
+    from smtl_perception.datasets.bags import write_bag
+    from smtl_perception.datasets.layouts import read_dataset
+    from smtl_perception.datasets.sequences import with_times
+
+    frames = write_bag(with_times(read_dataset(data), fps), out, compressed=compressed)
+    typer.echo(f"Wrote {frames} frames to {out}.")

@@ -1,0 +1,42 @@
+"""An rclpy context of our own, which leaves signals and the global context to the program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event
+
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+from smtl_perception.errors import SmtlError
+
+_STOP_CHECK_S = 0.2
+
+
+@contextmanager
+def ros_context(arguments: Sequence[str] = ()) -> Iterator[Context]:
+    """Start ROS with the given command-line arguments, and shut it down afterwards."""
+    context = Context()
+    try:
+        context.init(["smtl", *arguments])
+    except RuntimeError as error:
+        raise SmtlError(
+            f"ROS did not start: {error}. Arguments look like: --ros-args -p tasks:=packs/ -r rgb:=/image"
+        ) from error
+    try:
+        yield context
+    finally:
+        context.try_shutdown()
+
+
+def spin_until(node: Node, stop: Event) -> None:
+    """Run a node's callbacks on this thread until `stop` is set."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    try:
+        while not stop.is_set():
+            executor.spin_once(_STOP_CHECK_S)
+    finally:
+        executor.shutdown()

@@ -1,0 +1,33 @@
+"""Turning a failed import into advice. This module needs only the standard library."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from smtl_perception.errors import SmtlError
+
+_ROS_MODULES = ("rclpy", "rcl_interfaces", "rosidl", "sensor_msgs", "std_msgs", "smtl_perception.msg")
+_ROS_FIX = (
+    "On a robot, source ROS 2 and the colcon workspace that holds smtl_perception, and use the Python that "
+    "ROS 2 was built for. Without ROS 2, on Linux x86_64, `pip install .` in a virtual environment brings "
+    "it; that needs g++, make and Python's headers."
+)
+
+
+@contextmanager
+def explained_imports() -> Iterator[None]:
+    """Name the interpreter and the fix, since the cause is often that another Python was started."""
+    try:
+        yield
+    except ImportError as error:
+        fix = (
+            "Activate the virtual environment that has smtl_perception's requirements, or install them: "
+            f"{sys.executable} -m pip install -r requirements.txt"
+        )
+        # A shared library that does not load names only its extension module, or nothing.
+        if (error.name or "rclpy").lstrip("_").startswith(_ROS_MODULES):
+            fix = _ROS_FIX
+        cause = str(error).strip().partition("\n")[0]
+        raise SmtlError(f"{sys.executable} cannot import what this needs ({cause}). {fix}") from error
