@@ -14,6 +14,7 @@
   <depend>std_msgs</depend>
 
   <!-- The Python libraries come from pip: see requirements.txt. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

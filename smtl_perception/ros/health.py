@@ -15,6 +15,7 @@ class InputState(NamedTuple):
     received: int
     last_stamp_s: float | None
     similar_topics: list[str]
+    just_appeared: bool
 
 
 def diagnose(inputs: dict[str, InputState], paired: int, interval_s: float, slop_s: float) -> dict[str, str]:
@@ -28,7 +29,8 @@ def diagnose(inputs: dict[str, InputState], paired: int, interval_s: float, slop
     if info and info.last_stamp_s is None and colour.received:
         silent.append((info, "Positions use a guessed focal length"))
     for state, effect in silent:
-        problems[f"{state.name} {state.offers}"] = f"{effect}: {_why_silent(state)}"
+        if not state.just_appeared:
+            problems[f"{state.name} {state.offers}"] = f"{effect}: {_why_silent(state)}"
     if depth and depth.received and colour.received and not paired:
         offset_s = (depth.last_stamp_s or 0.0) - (colour.last_stamp_s or 0.0)
         problems["pairing"] = (

@@ -8,7 +8,15 @@ from contextlib import contextmanager
 
 from smtl_perception.errors import SmtlError
 
-_ROS_MODULES = ("rclpy", "rcl_interfaces", "rosidl", "sensor_msgs", "std_msgs", "smtl_perception.msg")
+_ROS_MODULES = (
+    "ament",
+    "rclpy",
+    "rcl_interfaces",
+    "rosidl",
+    "sensor_msgs",
+    "std_msgs",
+    "smtl_perception.msg",
+)
 _ROS_FIX = (
     "On a robot, source ROS 2 and the colcon workspace that holds smtl_perception, and use the Python that "
     "ROS 2 was built for. Without ROS 2, on Linux x86_64, `pip install .` in a virtual environment brings "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from smtl_perception.ros.health import InputState
 
 # The executor empties this queue at once; it only has to bridge a pause, and lets pairs stay whole.
 _QUEUE_DEPTH = 5
+# How long a new publisher may take to send its first message.
+_WARM_UP_S = 2.0
 
 
 class Source(NamedTuple):
@@ -47,6 +50,7 @@ class Input:
         self._node, self._name, self._sources, self._deliver = node, name, sources, deliver
         self._wanted_reliability = reliability
         self._received = 0
+        self._unpublished_s = time.monotonic()
         self._last_stamp_s: float | None = None
         self._source, self._reliable = sources[0], reliability != "best_effort"
         self._subscription = self._subscribe()
@@ -62,14 +66,21 @@ class Input:
                     self._source, self._reliable = source, reliable
                     self._subscription = self._subscribe()
                 return
+        self._unpublished_s = time.monotonic()
 
     def state(self) -> InputState:
         """Describe the input, and start counting its messages anew."""
         received, self._received = self._received, 0
         offers = self._offers(self._source)
-        similar = [] if offers else self._similar_topics()
         return InputState(
-            self._name, self._source.topic, self._reliable, offers, received, self._last_stamp_s, similar
+            name=self._name,
+            topic=self._source.topic,
+            reliable=self._reliable,
+            offers=offers,
+            received=received,
+            last_stamp_s=self._last_stamp_s,
+            similar_topics=[] if offers else self._similar_topics(),
+            just_appeared=bool(offers) and time.monotonic() - self._unpublished_s < _WARM_UP_S,
         )
 
     def _offers(self, source: Source) -> list[bool]:

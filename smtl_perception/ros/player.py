@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import math
+import os
+import platform
+import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import Any
 
+from ament_index_python import PackageNotFoundError, get_package_share_directory
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
@@ -31,6 +37,13 @@ _SETTLE_S = 0.2
 _LOOP_PAUSE_S = 0.1
 # After a longer stall the schedule starts anew, since catching up would send a burst.
 _MAX_CATCH_UP_S = 0.1
+_TRANSPORT_VARIABLES = (
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_LOCALHOST_ONLY",
+)
 _log = logging.getLogger(__name__)
 
 
@@ -39,6 +52,7 @@ class Player:
 
     def __init__(self, node: Node, bag: Bag, topics: Mapping[str, str] | None = None) -> None:
         """`topics` maps recorded names to published ones; by default every topic keeps its name."""
+        _keep_freed_memory()
         self.stop = Event()
         self._node, self._bag = node, bag
         self._publishers: dict[str, Any] = {}
@@ -116,6 +130,7 @@ class Player:
 
 def play_bag(path: Path, rate: float = 1.0, *, loop: bool = False) -> int:
     """Play a bag under its recorded topic names, and return how many messages were published."""
+    _prefer_shared_memory()
     with open_bag(path) as bag, ros_context() as context:
         node = Node("smtl_play", context=context, start_parameter_services=False)
         try:
@@ -130,3 +145,23 @@ def play_bag(path: Path, rate: float = 1.0, *, loop: bool = False) -> int:
         finally:
             node.destroy_node()
     return sent
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each image's memory to the system, which doubles the cost of playing."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 32 << 20)
+
+
+def _prefer_shared_memory() -> None:
+    """Use the profile that cameras should use, unless the user has said how Fast DDS is to talk."""
+    is_confined = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+    if is_confined or any(os.environ.get(name, "") not in ("", "0") for name in _TRANSPORT_VARIABLES):
+        return
+    with suppress(PackageNotFoundError, OSError):
+        # The wheels install into the Python environment, which is not an ament prefix.
+        share = Path(sys.prefix, "share", "smtl_perception")
+        share = share if share.is_dir() else Path(get_package_share_directory("smtl_perception"))
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(share / "config" / "fastdds_shared_memory.xml")

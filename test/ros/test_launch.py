@@ -11,6 +11,7 @@ import pytest
 @pytest.mark.parametrize("tasks_in_file", [False, True])
 def test_ros2_launch_starts_the_node(peer, packs, tmp_path, tasks_in_file):
     from sensor_msgs.msg import Image
+
     from smtl_perception.msg import Label
 
     arguments = [f"namespace:={peer.namespace}", "rgb:=eye", f"params_file:={tmp_path}/node.yaml"]

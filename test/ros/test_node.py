@@ -12,6 +12,7 @@ if find_spec("rclpy") is None:
 
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
+
 from smtl_perception.msg import Label, Objects
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
