@@ -161,7 +161,7 @@ def _unpack(payload: bytes, flags: int) -> Array:
 
 def _declared_size(payload: bytes) -> tuple[int, int]:
     """Read width and height from a header, since OpenCV would take the memory first."""
-    if payload.startswith(PNG_SIGNATURE) and len(payload) >= 24 and payload[12:16] == b"IHDR":
+    if payload.startswith(PNG_SIGNATURE) and payload[8:16] == b"\0\0\0\x0dIHDR" and _has_every_chunk(payload):
         width, height = struct.unpack_from(">II", payload, 16)
         return width, height
     at = len(JPEG_SIGNATURE)
@@ -175,6 +175,17 @@ def _declared_size(payload: bytes) -> tuple[int, int]:
         has_no_length = marker in (0x00, 0x01, 0xFF) or 0xD0 <= marker <= 0xD9
         at += 1 if has_no_length else 2 + length
     raise SmtlError("The compressed image is not a whole JPEG or PNG. Check its publisher.")
+
+
+def _has_every_chunk(png: bytes) -> bool:
+    """Whether the chunks' lengths lead to the end. OpenCV 4.11 allocates whatever a chunk declares."""
+    at = len(PNG_SIGNATURE)
+    while at + 12 <= len(png):
+        length, kind = struct.unpack_from(">I4s", png, at)
+        if kind == b"IEND":
+            return length == 0
+        at += 12 + length
+    return False
 
 
 def _check_size(width: int, height: int) -> None:

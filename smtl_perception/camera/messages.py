@@ -29,7 +29,7 @@ def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
     if pair.depth is not None:
         try:
             depth = decode_depth(pair.depth)
-            warnings += _check_viewpoint(pair, rgb, depth)
+            warnings += _check_viewpoint(pair.colour.header.frame_id, pair.depth.header.frame_id, rgb, depth)
             frame = Frame.of(rgb, depth, stamp)
         except SmtlError as error:
             warnings.append(f"Depth is not used: {error}")
@@ -42,8 +42,7 @@ def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
     return frame, warnings
 
 
-def _check_viewpoint(pair: Pair, rgb: Array, depth: Array) -> list[str]:
-    colour_id, depth_id = pair.colour.header.frame_id, pair.depth.header.frame_id
+def _check_viewpoint(colour_id: str, depth_id: str, rgb: Array, depth: Array) -> list[str]:
     if not colour_id or not depth_id or colour_id == depth_id:
         return []
     frames = f"Depth is in frame {depth_id!r} and colour in {colour_id!r}"

@@ -173,7 +173,8 @@ def test_compressed_float_depth_is_inverse(codec, encode):
         (decode_colour, raw(ORANGE[:, :3, :2], "yuyv"), "even size"),
         (decode_colour, compressed(b"", "jpeg"), "not a whole"),
         (decode_colour, compressed(packed(ORANGE, ".jpg")[:-5], "jpeg"), "not a whole"),
-        (decode_colour, compressed(packed(ORANGE)[:50], "png"), "damaged"),
+        (decode_colour, compressed(packed(ORANGE)[:50], "png"), "not a whole"),
+        (decode_colour, compressed(packed(ORANGE).replace(b"IDAT", b"IDAX"), "png"), "damaged"),
         (decode_colour, compressed(b"", "16UC1; compressedDepth"), "depth, not colour"),
         (
             decode_depth,
