@@ -41,7 +41,9 @@ def main(out: Path, data: Annotated[Path, typer.Option(envvar="SMTL_DATA")]) -> 
                 batches[stream.encoding].append(pictures)
     folded = Method().fold(STAGES, load_backbone())
     ranges = {
-        encoding: {name: np.round(span, 3).tolist() for name, span in measure_ranges(STAGES, folded, some).items()}
+        encoding: {
+            name: np.round(span, 3).tolist() for name, span in measure_ranges(STAGES, folded, some).items()
+        }
         for encoding, some in batches.items()
     }
     with staged(out) as draft:

@@ -37,7 +37,9 @@ class Intrinsics(NamedTuple):
         if k.size == 4 and k[0] == 0:
             return None
         if k.size != 4 or not np.isfinite(k).all() or min(k[:2]) <= 0:
-            raise SmtlError("Intrinsics must be a 3x3 camera matrix or (fx, fy, cx, cy), with fx and fy above 0.")
+            raise SmtlError(
+                "Intrinsics must be a 3x3 camera matrix or (fx, fy, cx, cy), with fx and fy above 0."
+            )
         return cls(*k.tolist())
 
     @classmethod

@@ -35,15 +35,30 @@ def images_in(folder: Path) -> list[tuple[Path, Path | None]]:
             raise SmtlError(f"{file}: {file.suffix} images cannot be read. Convert them to JPEG or PNG.")
     images = [file for file in sorted(files, key=_natural_order) if file.suffix.lower() in IMAGE_SUFFIXES]
     depths = {
-        (file.parent, file.stem[: -len(_DEPTH_MARK)]): file for file in images if file.stem.lower().endswith(_DEPTH_MARK)
+        (file.parent, file.stem[: -len(_DEPTH_MARK)]): file
+        for file in images
+        if file.stem.lower().endswith(_DEPTH_MARK)
     }
     colours = [file for file in images if not file.stem.lower().endswith(_DEPTH_MARK)]
     if alone := sorted(depths.keys() - {(file.parent, file.stem) for file in colours}):
-        raise SmtlError(f"{depths[alone[0]]}: this depth image has no colour image. Add it, or remove this one.")
+        raise SmtlError(
+            f"{depths[alone[0]]}: this depth image has no colour image. Add it, or remove this one."
+        )
     return [(file, depths.get((file.parent, file.stem))) for file in colours]
 
 
+def depth_beside(image: Path) -> Path | None:
+    """Return an image's `NAME_depth.png`, if it has one."""
+    depth = image.with_name(f"{image.stem}{_DEPTH_MARK}.png")
+    return depth if depth.is_file() else None
+
+
 def _labelled(root: Path, split: str | None) -> list[Sample]:
+    for item in sorted(root.iterdir()):
+        if item.suffix.lower() in IMAGE_SUFFIXES and _is_visible(item.name) and item.is_file():
+            raise SmtlError(
+                f"{item} has no label. Move it into a label's folder, or list it in a labels.csv."
+            )
     return [
         Sample(
             image,
@@ -58,7 +73,9 @@ def _labelled(root: Path, split: str | None) -> list[Sample]:
 
 
 def _subfolders(path: Path) -> list[Path]:
-    return sorted((item for item in path.iterdir() if item.is_dir() and _is_visible(item.name)), key=_natural_order)
+    return sorted(
+        (item for item in path.iterdir() if item.is_dir() and _is_visible(item.name)), key=_natural_order
+    )
 
 
 def _is_visible(name: str) -> bool:

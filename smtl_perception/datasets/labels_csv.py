@@ -68,7 +68,9 @@ def _quaternion(row: Row) -> tuple[float, float, float, float] | None:
         return None
     length = math.hypot(*values)
     if length < 1e-6:
-        raise row.error("the quaternion is zero, which is no rotation. For an unturned object give 0, 0, 0, 1.")
+        raise row.error(
+            "the quaternion is zero, which is no rotation. For an unturned object give 0, 0, 0, 1."
+        )
     x, y, z, w = (value / length for value in values)
     return x, y, z, w
 

@@ -11,7 +11,7 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 
 # The first reader that does not return None has recognised the layout.
-LAYOUTS: tuple[Callable[[Path], list[Sample] | None], ...] = (read_labels_csv, read_label_folders)
+LAYOUTS: tuple[Callable[[Path], list[Sample] | None], ...] = (read_labels_csv,)
 
 
 def find_dataset(path: Path) -> list[Sample] | None:
@@ -25,8 +25,10 @@ def find_dataset(path: Path) -> list[Sample] | None:
 
 
 def read_dataset(path: Path) -> list[Sample]:
-    """Read labelled data, in its own order."""
-    samples = find_dataset(path)
+    """Read labelled data in its own order: a known layout, or else a folder per label."""
+    samples = find_dataset(path) or read_label_folders(path)
     if samples is None:
-        raise SmtlError(f"{path}: found no labelled images. Give a folder with a labels.csv, or a folder per label.")
+        raise SmtlError(
+            f"{path}: found no labelled images. Give a folder with a labels.csv, or a folder per label."
+        )
     return samples

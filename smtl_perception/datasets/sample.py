@@ -38,7 +38,7 @@ class Sample:
 
     def load(self) -> Frame:
         """Read the pixels; the frame's stamp is the sample's time."""
-        rgb = cv2.cvtColor(_decode(self.image, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        rgb = _colour(self.image)
         depth = _decode(self.depth, cv2.IMREAD_UNCHANGED) if self.depth else None
         try:
             return Frame.of(rgb, depth, self.time, self.intrinsics)
@@ -56,6 +56,18 @@ class Sample:
         """Identify the sample by its content, wherever its file is kept."""
         digest = hashlib.sha256(_read(self.image) + repr(self.box).encode()).digest()
         return int.from_bytes(digest[:8], "little", signed=True)
+
+
+def _colour(path: Path) -> Array:
+    image = _decode(path, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    if image.ndim == 2 and image.dtype != np.uint8:
+        raise SmtlError(
+            f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
+            "or name it in the depth column of a labels.csv."
+        )
+    if image.dtype == np.uint16:
+        image = (image >> 8).astype(np.uint8)
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
 
 
 def _read(path: Path) -> bytes:

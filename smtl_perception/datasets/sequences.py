@@ -23,4 +23,6 @@ def with_times(samples: Sequence[Sample], fps: float = DEFAULT_FPS) -> list[Samp
         raise SmtlError(f"--fps is {fps}; give a rate above 0.")
     if all(sample.time is not None for sample in samples):
         return list(samples)
-    return [replace(sample, time=index / fps) for index, rows in enumerate(by_frame(samples)) for sample in rows]
+    return [
+        replace(sample, time=index / fps) for index, rows in enumerate(by_frame(samples)) for sample in rows
+    ]

@@ -35,9 +35,13 @@ def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
     members = list(units.values())
     for choice in np.random.default_rng(seed).permutation(len(members)):
         unit = Counter(samples[index].label for index in members[choice])
-        open_folds = [fold for fold in range(FOLDS) if all(loads[fold][k] + n < totals[k] for k, n in unit.items())]
+        open_folds = [
+            fold for fold in range(FOLDS) if all(loads[fold][k] + n < totals[k] for k, n in unit.items())
+        ]
         if open_folds:
-            fold = min(open_folds, key=lambda f: sum(loads[f][k] * n / totals[k] ** 2 for k, n in unit.items()))
+            fold = min(
+                open_folds, key=lambda f: sum(loads[f][k] * n / totals[k] ** 2 for k, n in unit.items())
+            )
             loads[fold] += unit
             folds[members[choice]] = fold
     return folds

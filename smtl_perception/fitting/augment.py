@@ -11,7 +11,9 @@ from smtl_perception.camera.regions import Box
 from smtl_perception.fitting.recipes import Augmentation
 
 
-def augmented(frame: Frame, region: Box, bounds: Augmentation, rng: np.random.Generator) -> tuple[Frame, Array]:
+def augmented(
+    frame: Frame, region: Box, bounds: Augmentation, rng: np.random.Generator
+) -> tuple[Frame, Array]:
     """Cut a changed copy of a region at the frame's own scale; also return how its content was turned."""
     x0, y0, x1, y1 = region
     extent = np.array([x1 - x0, y1 - y0], np.float64)
@@ -24,9 +26,12 @@ def augmented(frame: Frame, region: Box, bounds: Augmentation, rng: np.random.Ge
     warp = np.column_stack([linear, (size - 1) / 2 - linear @ centre])
 
     def cut(image: Array, interpolation: int) -> Array:
-        return cv2.warpAffine(image, warp, size.tolist(), flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(
+            image, warp, size.tolist(), flags=interpolation, borderMode=cv2.BORDER_REPLICATE
+        )
 
-    rgb = cv2.LUT(cut(frame.rgb, cv2.INTER_LINEAR), _light_curves(bounds.light, rng))
+    # A linear warp would blur every training view, and none of the pictures served.
+    rgb = cv2.LUT(cut(frame.rgb, cv2.INTER_CUBIC), _light_curves(bounds.light, rng))
     return Frame(rgb, None if frame.depth_m is None else cut(frame.depth_m, cv2.INTER_NEAREST)), turn
 
 

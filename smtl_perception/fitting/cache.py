@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +18,9 @@ from smtl_perception.camera.regions import grown
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.augment import augmented
-from smtl_perception.progress import Progress
+from smtl_perception.fitting.parallel import in_parallel
 from smtl_perception.fitting.recipes import Augmentation
-from smtl_perception.runtime.lanes import one_thread_libraries
+from smtl_perception.progress import Progress
 from smtl_perception.runtime.trunk import Chain, Trunk
 from smtl_perception.tasks.streams import Input
 
@@ -109,14 +107,8 @@ class Cache:
 
     def _for_each_sample(self, title: str, work: Callable[[int], None]) -> None:
         count = len(self.features)
-        with one_thread_libraries(), ThreadPoolExecutor(usable_cores()) as pool:
-            for _ in self._progress(title, pool.map(work, range(count)), count):
-                pass
-
-
-def usable_cores() -> int:
-    """Count the processors that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        for _ in self._progress(title, in_parallel(work, range(count)), count):
+            pass
 
 
 def _needed_again(chain: Chain) -> set[str]:

@@ -10,6 +10,7 @@ from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_temperature
 from smtl_perception.fitting.lesson import Fitted, Lesson
 from smtl_perception.fitting.linear import Linear, Moments, Scaling, discriminants
+from smtl_perception.fitting.parallel import in_parallel
 
 _SHRINKAGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 # How often a label was recorded says something, but not everything, about what a robot will meet.
@@ -56,14 +57,16 @@ class ClassifierLearner:
     def _cross_validate(self) -> float:
         features, lesson = self.cache.features, self.lesson
         parts = [held for fold in range(FOLDS) if len(held := np.flatnonzero(lesson.folds == fold))]
-        scaling = Scaling.of(features, lesson.input)
-        whole = Moments.of(features, self._one_hot, lesson.taught, scaling)
-        logits = []
-        for held in parts:
-            rest = whole.without(Moments.of(features, self._one_hot, held, scaling))
-            logits.append([head(features[held, 0]) for head in discriminants(rest, scaling, _SHRINKAGES)])
         if not parts:
             return 1.0
+        scaling = Scaling.of(features, lesson.input)
+        whole = Moments.of(features, self._one_hot, lesson.taught, scaling)
+
+        def held_out_logits(held: Array) -> list[Array]:
+            rest = whole.without(Moments.of(features, self._one_hot, held, scaling))
+            return [head(features[held, 0]) for head in discriminants(rest, scaling, _SHRINKAGES)]
+
+        logits = list(in_parallel(held_out_logits, parts))
         truth = lesson.truth[np.concatenate(parts)]
         losses = [fit_temperature(each, truth, self._prior)[1] for each in np.concatenate(logits, axis=1)]
         return _SHRINKAGES[int(np.argmin(losses))]

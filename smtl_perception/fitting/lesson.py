@@ -31,7 +31,9 @@ class Lesson:
     taught: Array
 
     @classmethod
-    def of(cls, streams: Input, training: Sequence[Sample], validation: Sequence[Sample], seed: int) -> Lesson:
+    def of(
+        cls, streams: Input, training: Sequence[Sample], validation: Sequence[Sample], seed: int
+    ) -> Lesson:
         """Number the samples, and cut a validation part if none is given. An untaught label comes last."""
         labels = tuple(sorted({sample.label for sample in training}))
         number = {label: index for index, label in enumerate(labels)}

@@ -77,9 +77,16 @@ class Moments:
     def of(cls, features: Array, targets: Array, members: Array, scaling: Scaling) -> Moments:
         """Sum over some samples' views. Targets are given for each view, or once for each sample."""
         length, outputs = features.shape[2], targets.shape[2]
-        x, y, xx, xy = np.zeros(length), np.zeros(outputs), np.zeros((length, length)), np.zeros((length, outputs))
+        x, y, xx, xy = (
+            np.zeros(length),
+            np.zeros(outputs),
+            np.zeros((length, length)),
+            np.zeros((length, outputs)),
+        )
         for some, rows in scaling.chunks(features, members):
-            wanted = np.broadcast_to(targets[some], (len(some), features.shape[1], outputs)).reshape(-1, outputs)
+            wanted = np.broadcast_to(targets[some], (len(some), features.shape[1], outputs)).reshape(
+                -1, outputs
+            )
             x += rows.sum(axis=0)
             y += wanted.sum(axis=0)
             xx += rows.T @ rows
@@ -88,7 +95,9 @@ class Moments:
 
     def without(self, part: Moments) -> Moments:
         """Leave some of the samples out."""
-        return Moments(self.count - part.count, self.x - part.x, self.y - part.y, self.xx - part.xx, self.xy - part.xy)
+        return Moments(
+            self.count - part.count, self.x - part.x, self.y - part.y, self.xx - part.xx, self.xy - part.xy
+        )
 
 
 def discriminants(moments: Moments, scaling: Scaling, shrinkages: Sequence[float]) -> Iterator[Linear]:

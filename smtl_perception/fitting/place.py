@@ -83,10 +83,14 @@ class PlaceLearner:
         lesson = self.lesson
         rooms, views = lesson.truth[sources], self.cache.features.shape[1]
         other_drive = np.setdiff1d(lesson.validation, lesson.taught)
-        frames = other_drive if len(other_drive) else lesson.validation if lesson.input.adapts else lesson.taught
+        frames = (
+            other_drive if len(other_drive) else lesson.validation if lesson.input.adapts else lesson.taught
+        )
         for turn, index in enumerate(_thinned(frames, _MOST_QUERIES).tolist()):
             # A taught frame gets another viewpoint and light, and loses its own key frame.
-            usable = np.ones(len(sources), bool) if len(other_drive) else np.arange(len(sources)) != owners[index]
+            usable = (
+                np.ones(len(sources), bool) if len(other_drive) else np.arange(len(sources)) != owners[index]
+            )
             view = 0 if len(other_drive) else 1 + turn % (views - 1)
             yield index, view, usable
             if turn % _UNKNOWN_EVERY == 0 and lesson.truth[index] < len(lesson.labels):

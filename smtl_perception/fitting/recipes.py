@@ -64,7 +64,9 @@ class Recipe:
     def effort(self, streams: Input, samples: int) -> tuple[int, int]:
         """Return the views and epochs: fewer on more data, counted in pixels so that no clock decides."""
         pixels = samples * sum(stream.width * stream.height for stream in streams.streams)
-        return min(self.most_views, max(2, _VIEW_PIXELS // pixels)), min(self.most_epochs, max(2, _EPOCH_PIXELS // pixels))
+        return min(self.most_views, max(2, _VIEW_PIXELS // pixels)), min(
+            self.most_epochs, max(2, _EPOCH_PIXELS // pixels)
+        )
 
 
 # The two per-box kinds see the same crops, and the two per-frame kinds the same frame, so each
@@ -74,13 +76,13 @@ _CROP, _DEPTH_CROP, _FRAME, _DEPTH_FRAME, _MARGIN = (96, 96), (48, 48), (224, 16
 FAST = {
     "objects": Recipe(
         method="lora",
-        colour=Stream("colour", *_CROP, (Tap("layer2"), Tap("layer3"))),
+        colour=Stream("colour", *_CROP, (Tap("layer1"), Tap("layer2"), Tap("layer3"))),
         depth=Stream("normals", *_DEPTH_CROP, (Tap("layer3"),)),
         margin=_MARGIN,
         augmentation=Augmentation(zoom=(0.85, 1.15), shift=0.06, roll_deg=12, mirror=True, light=0.2),
         most_views=8,
         most_epochs=8,
-        learning_rate=1e-3,
+        learning_rate=2e-3,
     ),
     "rotation": Recipe(
         method="lora",
@@ -90,14 +92,14 @@ FAST = {
         augmentation=Augmentation(zoom=(0.88, 1.12), shift=0.06, roll_deg=12, mirror=False, light=0.2),
         most_views=8,
         most_epochs=10,
-        learning_rate=3e-3,
+        learning_rate=6e-3,
     ),
     "scene": Recipe(
         method="lora",
-        colour=Stream("colour", *_FRAME, (Tap("layer3"), Tap("layer4"))),
+        colour=Stream("colour", *_FRAME, (Tap("layer3"), Tap("layer4", 1, 2))),
         depth=Stream("normals", *_DEPTH_FRAME, (Tap("layer3"),)),
         margin=0.0,
-        augmentation=Augmentation(zoom=(0.65, 1.0), shift=0.0, roll_deg=3, mirror=True, light=0.2),
+        augmentation=Augmentation(zoom=(0.75, 1.0), shift=0.0, roll_deg=3, mirror=True, light=0.2),
         most_views=6,
         most_epochs=6,
         learning_rate=1e-3,

@@ -9,24 +9,27 @@ from smtl_perception.fitting.calibration import fit_choice
 from smtl_perception.fitting.classifier import ClassifierLearner
 from smtl_perception.fitting.lesson import Fitted
 from smtl_perception.fitting.linear import Linear, Moments, Scaling, regressors
+from smtl_perception.fitting.parallel import in_parallel
 from smtl_perception.scoring.measures import rotation_error_deg
 from smtl_perception.tasks.rotations import HIT_DEG, nearest_rotations
 
-_SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
+_SHRINKAGES = (0.03, 0.2, 1.0, 5.0)
 
 
 class RotationLearner(ClassifierLearner):
     """Adds a regressor of the rotation matrix for each label."""
 
-    def regressors(self, members: Array, shrinkages: tuple[float, ...] = (1.0,)) -> list[list[Linear]]:
+    def regressors(self, members: Array, shrinkages: tuple[float, ...]) -> list[list[Linear]]:
         """Return, for each shrinkage, each label's regressor."""
         features, lesson = self.cache.features, self.lesson
         scaling = Scaling.of(features, lesson.input)
         targets = self.cache.rotations.reshape(*features.shape[:2], 9)
-        by_label = [
-            list(regressors(Moments.of(features, targets, own, scaling), scaling, shrinkages))
-            for own in (members[lesson.truth[members] == label] for label in range(len(lesson.labels)))
-        ]
+
+        def fit_one(label: int) -> list[Linear]:
+            moments = Moments.of(features, targets, members[lesson.truth[members] == label], scaling)
+            return list(regressors(moments, scaling, shrinkages))
+
+        by_label = in_parallel(fit_one, range(len(lesson.labels)))
         return [list(heads) for heads in zip(*by_label, strict=True)]
 
     def fit(self) -> Fitted:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -58,12 +59,13 @@ def one_thread_libraries() -> Iterator[None]:
     before = cv2.getNumThreads()
     cv2.setNumThreads(0)
     try:
-        with _blas().limit(limits=1):
+        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
             yield
     finally:
         cv2.setNumThreads(before)
 
 
 @cache
-def _blas() -> Any:
+def _blas(_with_scipy: bool) -> Any:
+    """Look the libraries up once, which is slow, and again when scipy has brought its own."""
     return ThreadpoolController().select(user_api="blas")

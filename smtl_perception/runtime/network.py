@@ -16,7 +16,7 @@ from smtl_perception.tasks.resnet import PIXEL_MEAN, STAGES, STEM, output_name
 
 # ONNX Runtime reports to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime  # noqa: E402
+import onnxruntime
 
 _BORDER = STEM.kernel // 2
 
@@ -54,7 +54,9 @@ def open_session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def measure_ranges(stages: Sequence[str], folded: Folded, batches: Iterable[Array]) -> dict[str, tuple[float, float]]:
+def measure_ranges(
+    stages: Sequence[str], folded: Folded, batches: Iterable[Array]
+) -> dict[str, tuple[float, float]]:
     """Find the int8 range of every activation from typical fp32 inputs."""
     session = open_session(Graph(folded).build(stages, every_activation=True))
     names = [output.name for output in session.get_outputs()]

@@ -47,7 +47,9 @@ class _View(NamedTuple):
 class Perception:
     """Answers every task for a frame. Call one instance from one thread at a time."""
 
-    def __init__(self, tasks: Mapping[str, Task], precision: str, *, threads: int = 2, boxes: str = "auto") -> None:
+    def __init__(
+        self, tasks: Mapping[str, Task], precision: str, *, threads: int = 2, boxes: str = "auto"
+    ) -> None:
         if boxes not in BOX_SOURCES:
             raise SmtlError(f"boxes is {boxes!r}; choose from: {', '.join(BOX_SOURCES)}.")
         self.tasks = dict(tasks)
@@ -84,7 +86,12 @@ class Perception:
         return any(task.needs_depth or task.per_box for task in self.tasks.values())
 
     def process(
-        self, rgb: Any, depth: Any = None, stamp: float | None = None, intrinsics: Any = None, boxes: Any = None
+        self,
+        rgb: Any,
+        depth: Any = None,
+        stamp: float | None = None,
+        intrinsics: Any = None,
+        boxes: Any = None,
     ) -> Result:
         """Answer for HxWx3 uint8 colour, with depth as uint16 millimetres or float metres."""
         return self.process_frame(Frame.of(rgb, depth, stamp, intrinsics), boxes)

@@ -30,12 +30,16 @@ class Task:
         header, method = pack.header, METHODS[pack.header.method]
         try:
             chains = tuple(
-                trunk.adapted(s, method, pack.adapter(s), header.ranges[s.encoding], header.shared_ranges_version)
+                trunk.adapted(
+                    s, method, pack.adapter(s), header.ranges[s.encoding], header.shared_ranges_version
+                )
                 for s in header.input.streams
             )
             return cls(header, chains, KINDS[header.kind](pack))
         except (KeyError, ValueError) as error:
-            raise SmtlError(f"{path}: the pack's parts do not fit together ({error}). Train it again.") from error
+            raise SmtlError(
+                f"{path}: the pack's parts do not fit together ({error}). Train it again."
+            ) from error
 
     @property
     def kind(self) -> str:

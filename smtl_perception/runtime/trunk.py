@@ -82,7 +82,9 @@ class Trunk:
     ) -> Chain:
         """Return a stream with its adapter folded into its own stages."""
         folded = method.fold(stream.adapted, self.backbone | adapter)
-        every_range = {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
+        every_range = (
+            {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
+        )
         own = {stage: Network([stage], folded, every_range) for stage in stream.adapted}
         return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
 

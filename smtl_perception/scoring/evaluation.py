@@ -50,7 +50,9 @@ def evaluate(
         frame = (rows[0] if task.needs_depth else replace(rows[0], depth=None)).load()
         answer = perception.process_frame(frame, [row.box_in(frame) for row in rows]).tasks[name]
         if isinstance(answer, ObjectsAnswer):
-            answers += answer.objects or [ObjectAnswer(row.box_in(frame), "no_data", "", 0.0, None) for row in rows]
+            answers += answer.objects or [
+                ObjectAnswer(row.box_in(frame), "no_data", "", 0.0, None) for row in rows
+            ]
         else:
             answers += [answer] * len(rows)
     perception.close()
@@ -67,7 +69,9 @@ def evaluate(
     }
 
 
-def _score_labels(samples: Sequence[Sample], answers: Sequence[LabelAnswer | ObjectAnswer], _: Sequence[str]) -> Report:
+def _score_labels(
+    samples: Sequence[Sample], answers: Sequence[LabelAnswer | ObjectAnswer], _: Sequence[str]
+) -> Report:
     right = [answer.label == sample.label for sample, answer in zip(samples, answers, strict=True)]
     return {
         "accuracy": float(np.mean(right)),
@@ -87,7 +91,9 @@ def _score_rotations(samples: Sequence[Sample], answers: Sequence[ObjectAnswer],
         "accuracy": float(hits.mean()),
         "label_accuracy": float(named.mean()),
         "median_error_deg": float(np.median(errors_deg[named])) if named.any() else None,
-        "calibration_error": calibration_error([a.rotation_confidence or 0.0 for a in answers], hits.tolist()),
+        "calibration_error": calibration_error(
+            [a.rotation_confidence or 0.0 for a in answers], hits.tolist()
+        ),
     }
 
 

@@ -89,7 +89,9 @@ class Pack:
     def tensor(self, name: str, *shape: int | None) -> Array:
         """Return a tensor that must have `shape`, where None is any length."""
         found = self.tensors[name]
-        if found.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, found.shape, strict=True)):
+        if found.ndim != len(shape) or any(
+            n not in (None, m) for n, m in zip(shape, found.shape, strict=True)
+        ):
             raise ValueError(f"{name} has shape {found.shape}")
         return found
 

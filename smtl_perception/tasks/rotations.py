@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from smtl_perception.arrays import Array
@@ -32,3 +34,10 @@ def to_quaternion(rotation: Array) -> tuple[float, float, float, float]:
     row = products[products.diagonal().argmax()]
     x, y, z, w = (row / np.copysign(np.linalg.norm(row), row[3])).tolist()
     return x, y, z, w
+
+
+def rotated_axes(quaternion_xyzw: Sequence[float]) -> Array:
+    """Return, as rows, where a unit quaternion takes the x, y and z axes."""
+    vector, w = np.array(quaternion_xyzw[:3]), quaternion_xyzw[3]
+    half = np.cross(vector, np.eye(3))
+    return np.eye(3) + 2 * (w * half + np.cross(vector, half))

@@ -102,6 +102,10 @@ def pooled(maps: Any, averaging: Any) -> Any:
 @cache
 def _averaging(rows: int, columns: int, height: int, width: int) -> Array:
     def along(cells: int, length: int) -> Array:
-        return np.repeat(np.eye(cells), length, axis=1).reshape(cells, length, cells).mean(axis=2) * cells / length
+        return (
+            np.repeat(np.eye(cells), length, axis=1).reshape(cells, length, cells).mean(axis=2)
+            * cells
+            / length
+        )
 
     return np.kron(along(rows, height), along(columns, width)).astype(np.float32)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.lesson import Lesson
+from smtl_perception.fitting.parallel import usable_cores
 from smtl_perception.progress import Progress
 from smtl_perception.tasks.methods.base import Method
 from smtl_perception.training.model import AdaptedStream
 from smtl_perception.training.objectives import Objective
 
 _BATCH = 32
+_MOST_LANES = 4
 _WARM_UP_SHARE = 0.1
 
 
@@ -66,27 +71,50 @@ def learn_adapters(
         AdaptedStream(stream, method, backbone, method.start_stages(stream.adapted, backbone, rng), device)
         for stream in lesson.input.streams
     ]
-    parameters = [x for model in models for x in model.parameters.values()]
+    parameters = [x for model in models for x in model.parameters.values()] + objective.parameters
     optimiser = torch.optim.Adam(parameters, schedule.learning_rate, fused=True)
     steps = schedule.epochs * -(-len(lesson.learning) // _BATCH)
     rates = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (_WARM_UP_SHARE * steps + 1), 1 - step / steps)
     )
-    batches = _batches(lesson.learning, cache.features.shape[1], schedule.epochs, rng)
     bfloat16 = has_bfloat16(device)
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-        for samples, views in progress("Training the adapter", batches, steps):
-            with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bfloat16):
-                features = _features(models, cache, samples, views, device)
-            optimiser.zero_grad()
-            objective(features, samples, views).backward()
+
+    def gradients(samples: Array, views: Array) -> tuple[Tensor, ...]:
+        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bfloat16):
+            features = _features(models, cache, samples, views, device)
+        return torch.autograd.grad(objective.loss(features, samples, views), parameters)
+
+    batches = _batches(lesson.learning, cache.features.shape[1], schedule.epochs, rng)
+    lanes = min(usable_cores(), _MOST_LANES) if device == "cpu" else 1
+    with _lanes(lanes) as pool, torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        for batch in progress("Training the adapter", batches, steps):
+            shards = [np.array_split(x, min(lanes, len(x))) for x in batch]
+            for parameter, *parts in zip(parameters, *pool.map(gradients, *shards), strict=True):
+                parameter.grad = torch.stack(parts).mean(dim=0)
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, error_if_nonfinite=True)
             optimiser.step()
             rates.step()
     return [model.adapter() for model in models]
 
 
-def _features(models: Sequence[AdaptedStream], cache: Cache, samples: Array, views: Array, device: str) -> torch.Tensor:
+@contextmanager
+def _lanes(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Share the cores among shards of a batch.
+
+    Torch's own threads meet after every operator, and crawl as soon as another program wants a core.
+    """
+    before, each = torch.get_num_threads(), max(1, usable_cores() // (2 * count))
+    torch.set_num_threads(each)
+    try:
+        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(each,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(before)
+
+
+def _features(
+    models: Sequence[AdaptedStream], cache: Cache, samples: Array, views: Array, device: str
+) -> Tensor:
     rows = []
     for index, model in enumerate(models):
         shared = {stage: cache.reals(index, stage, (samples, views)) for stage in cache.activations[index]}
@@ -94,7 +122,9 @@ def _features(models: Sequence[AdaptedStream], cache: Cache, samples: Array, vie
     return torch.cat(rows, dim=1)
 
 
-def _batches(members: Array, views: int, epochs: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+def _batches(
+    members: Array, views: int, epochs: int, rng: np.random.Generator
+) -> Iterator[tuple[Array, Array]]:
     """Yield shuffled batches in which each sample goes through its views in turn."""
     first_view = rng.integers(views, size=len(members))
     for epoch in range(epochs):

@@ -17,6 +17,7 @@ from smtl_perception.fitting.lesson import Lesson
 from smtl_perception.fitting.recipes import recipe_named
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import SHA256, load_backbone
+from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.network import measure_ranges
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
 from smtl_perception.tasks.kinds import kind_named
@@ -30,6 +31,7 @@ _RANGE_SAMPLES = 64
 _Ranges = dict[str, dict[str, tuple[float, float]]]
 
 
+@one_thread_libraries()
 def train(kind: str, data: Path, options: Options, progress: Progress = silently) -> Pack:
     """Train one task. The same data, options and machine give the same bytes."""
     per_box, recipe = kind_named(kind).per_box, recipe_named(options.recipe, kind)
@@ -59,7 +61,7 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
         from smtl_perception.training.objectives import OBJECTIVES
 
         schedule = Schedule(epochs, recipe.learning_rate, options.seed, device)
-        objective = OBJECTIVES[kind](learner)
+        objective = OBJECTIVES[kind](learner, device)
         adapters = learn_adapters(method, trunk.backbone, lesson, cache, objective, schedule, progress)
         ranges = _deploy(method, adapters, trunk, cache)
         for stream, adapter in zip(streams.streams, adapters, strict=True):

@@ -1,4 +1,4 @@
-"""What an adapter is trained for. Each objective starts from the head that fits the frozen backbone."""
+"""What an adapter is trained for. Heads start from the fit to the frozen backbone, and are fitted anew after."""
 
 from __future__ import annotations
 
@@ -12,70 +12,90 @@ from torch.nn import functional
 
 from smtl_perception.arrays import Array
 from smtl_perception.fitting.classifier import ClassifierLearner
+from smtl_perception.fitting.linear import Scaling
 from smtl_perception.fitting.place import PlaceLearner
 from smtl_perception.fitting.rotation import RotationLearner
 from smtl_perception.tasks.place_memory import cells_of
 
+_SMOOTH_SHRINKAGE = 30.0
 _ROTATION_WEIGHT = 4.0
 _LIKENESS_GAIN = 20.0
 
 
 class Objective(Protocol):
-    """A loss on a batch's features."""
+    """A loss on features, and what it trains beside the adapter."""
 
-    def __call__(self, features: Tensor, samples: Array, views: Array) -> Tensor:
+    parameters: list[Tensor]
+
+    def loss(self, features: Tensor, samples: Array, views: Array) -> Tensor:
         """Return the mean loss of these views of these samples."""
 
 
-def naming(learner: ClassifierLearner) -> Objective:
-    """Cross-entropy under the fixed head, so that the features move towards it and not it towards them."""
-    head, _ = learner.draft()
+class Naming:
+    """Cross-entropy under a fixed head. On small data, a head that learns too lets the features overfit."""
 
-    def loss(features: Tensor, samples: Array, views: Array) -> Tensor:  # noqa: ARG001
-        logits = features @ features.new_tensor(head.weight) + features.new_tensor(head.bias)
-        return functional.cross_entropy(logits, torch.tensor(learner.lesson.truth[samples], device=features.device))
+    def __init__(self, learner: ClassifierLearner, device: str) -> None:
+        head, _ = learner.draft()
+        self._weight, self._bias, self._truth = (
+            torch.tensor(x, device=device) for x in (head.weight, head.bias, learner.lesson.truth)
+        )
+        self.parameters: list[Tensor] = []
 
-    return loss
+    def loss(self, features: Tensor, samples: Array, views: Array) -> Tensor:
+        """Return the mean loss of these views of these samples."""
+        return functional.cross_entropy(features @ self._weight + self._bias, self._truth[samples])
 
 
-def turning(learner: RotationLearner) -> Objective:
+class Turning(Naming):
     """Naming, and the distance of the true label's regressor from the true rotation matrix."""
-    name = naming(learner)
-    heads = learner.regressors(learner.lesson.learning)[0]
-    weight, bias = np.stack([head.weight for head in heads]), np.stack([head.bias for head in heads])
 
-    def loss(features: Tensor, samples: Array, views: Array) -> Tensor:
-        labels = learner.lesson.truth[samples]
-        found = (features[:, None] @ features.new_tensor(weight[labels]))[:, 0] + features.new_tensor(bias[labels])
-        wanted = features.new_tensor(learner.cache.rotations[samples, views]).flatten(1)
-        distance: Tensor = (found - wanted).norm(dim=1).mean()
-        return name(features, samples, views) + _ROTATION_WEIGHT * distance
+    def __init__(self, learner: RotationLearner, device: str) -> None:
+        super().__init__(learner, device)
+        scaling = Scaling.of(learner.cache.features, learner.lesson.input)
+        # Regressors that start too smooth to fit leave the work to the adapter.
+        (heads,) = learner.regressors(learner.lesson.learning, (_SMOOTH_SHRINKAGE,))
+        weight = np.stack([head.weight / scaling.gain[:, None] for head in heads])
+        bias = np.stack([head(scaling.mean) for head in heads])
+        self._mean, self._gain, self._turn_weight, self._turn_bias, self._rotations = (
+            torch.tensor(x, device=device)
+            for x in (scaling.mean, scaling.gain, weight, bias, learner.cache.rotations)
+        )
+        self.parameters = [self._turn_weight.requires_grad_()]
 
-    return loss
+    def loss(self, features: Tensor, samples: Array, views: Array) -> Tensor:
+        """Return the mean loss of these views of these samples."""
+        every_label = ((features - self._mean) * self._gain) @ self._turn_weight + self._turn_bias[:, None]
+        found = every_label[self._truth[samples], np.arange(len(samples))]
+        distance: Tensor = (found - self._rotations[samples, views].flatten(1)).norm(dim=1).mean()
+        return super().loss(features, samples, views) + _ROTATION_WEIGHT * distance
 
 
-def placing(learner: PlaceLearner) -> Objective:
-    """Make a changed view match the frozen features of its own room better than those of the batch's others."""
-    whitening, lesson = learner.whitening(), learner.lesson
-    layout = cells_of(np.arange(lesson.input.length), lesson.input)
+class Placing:
+    """Makes a changed view match the taught frames of its own room better than those of other rooms."""
 
-    def describe(features: Tensor) -> Tensor:
-        cells = features[:, torch.tensor(layout)] - features.new_tensor(whitening.mean)
-        return functional.normalize(cells @ features.new_tensor(whitening.projection), dim=2)
+    def __init__(self, learner: PlaceLearner, device: str) -> None:
+        self._learner, whitening, streams = learner, learner.whitening(), learner.lesson.input
+        self._layout, self._mean, self._projection = (
+            torch.tensor(x, device=device)
+            for x in (cells_of(np.arange(streams.length), streams), whitening.mean, whitening.projection)
+        )
+        self.parameters: list[Tensor] = []
 
-    def loss(features: Tensor, samples: Array, views: Array) -> Tensor:  # noqa: ARG001
-        taught = describe(features.new_tensor(learner.cache.features[samples, 0]))
-        likeness = torch.einsum("aid,bjd->abij", describe(features), taught).amax(dim=3).mean(dim=2)
-        rooms = lesson.truth[samples]
+    def loss(self, features: Tensor, samples: Array, views: Array) -> Tensor:
+        """Return the mean loss of these views of these samples."""
+        taught = self._describe(features.new_tensor(self._learner.cache.features[samples, 0]))
+        likeness = torch.einsum("aid,bjd->abij", self._describe(features), taught).amax(dim=3).mean(dim=2)
+        rooms = self._learner.lesson.truth[samples]
         same_room = features.new_tensor(rooms[:, None] == rooms)
         return -((_LIKENESS_GAIN * likeness).softmax(dim=1) * same_room).sum(dim=1).log().mean()
 
-    return loss
+    def _describe(self, features: Tensor) -> Tensor:
+        return functional.normalize((features[:, self._layout] - self._mean) @ self._projection, dim=2)
 
 
-OBJECTIVES: dict[str, Callable[[Any], Objective]] = {
-    "objects": naming,
-    "rotation": turning,
-    "scene": naming,
-    "place": placing,
+OBJECTIVES: dict[str, Callable[[Any, str], Objective]] = {
+    "objects": Naming,
+    "rotation": Turning,
+    "scene": Naming,
+    "place": Placing,
 }

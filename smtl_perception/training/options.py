@@ -35,7 +35,9 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
     everything = read_dataset(data)
     excluded, present = set(map(normal_text, options.exclude)), {sample.label for sample in everything}
     if missing := sorted(excluded - present):
-        raise SmtlError(f"{data} has no label {missing[0]!r} to exclude. It has: {', '.join(sorted(present))}.")
+        raise SmtlError(
+            f"{data} has no label {missing[0]!r} to exclude. It has: {', '.join(sorted(present))}."
+        )
     training = [sample for sample in part_of(everything, "train") if sample.label not in excluded]
     labels = {sample.label for sample in training}
     _check_labels(data, labels)
@@ -46,13 +48,17 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
     # To a place task, a room that was not taught is an example of Unknown.
     usable = [sample for sample in validation if sample.label in labels]
     if options.validation and not usable:
-        raise SmtlError(f"{options.validation} has none of the labels being taught. Give data of the same labels.")
+        raise SmtlError(
+            f"{options.validation} has none of the labels being taught. Give data of the same labels."
+        )
     return training, validation if kind == "place" and usable else usable
 
 
 def _check_labels(data: Path, labels: set[str]) -> None:
     if not 2 <= len(labels) <= MAX_LABELS:
-        raise SmtlError(f"{data}: a task needs 2 to {MAX_LABELS} labels, and the training part has {len(labels)}.")
+        raise SmtlError(
+            f"{data}: a task needs 2 to {MAX_LABELS} labels, and the training part has {len(labels)}."
+        )
     spellings: dict[str, str] = {}
     for label in sorted(labels):
         if label.casefold() == UNKNOWN.casefold():

@@ -12,6 +12,6 @@ class Scene(Classifier):
 
     name = "scene"
 
-    def decide(self, features: Array, sighting: Sighting) -> LabelAnswer:  # noqa: ARG002
+    def decide(self, features: Array, sighting: Sighting) -> LabelAnswer:
         """Name the frame."""
         return self.frame_answer(self.probabilities(features)[0])

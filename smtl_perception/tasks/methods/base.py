@@ -7,13 +7,16 @@ so training and folding run the same lines.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.tasks.resnet import NORM_EPSILON, Conv, convs_of
+
+# Takes an input, a kernel and a stride, and pads by half the kernel.
+Convolution = Callable[[Any, Any, int], Any]
 
 
 class Method:
@@ -23,13 +26,17 @@ class Method:
     aliases: tuple[str, ...] = ()
     adapts = True
 
-    def start(self, conv: Conv, backbone: Tensors, rng: np.random.Generator) -> Tensors:  # noqa: ARG002
+    def start(self, conv: Conv, backbone: Tensors, rng: np.random.Generator) -> Tensors:
         """Return one convolution's adapter tensors, with values that change nothing yet."""
         return {name: backbone[name].copy() for name in (f"{conv.norm}.weight", f"{conv.norm}.bias")}
 
     def kernel(self, conv: Conv, weights: Mapping[str, Any]) -> Any:
         """Return the task's kernel, from the backbone with the adapter laid over it."""
         return weights[f"{conv.name}.weight"]
+
+    def convolve(self, x: Any, conv: Conv, weights: Mapping[str, Any], convolution: Convolution) -> Any:
+        """Apply the task's kernel in training. A method may do so in a quicker, equal way."""
+        return convolution(x, self.kernel(conv, weights), conv.stride)
 
     def start_stages(self, stages: Iterable[str], backbone: Tensors, rng: np.random.Generator) -> Tensors:
         """Return a new adapter for some stages."""
@@ -39,7 +46,9 @@ class Method:
         """Merge the adapter and batch norm into one kernel and bias for each convolution."""
         folded = {}
         for conv in convs_of(stages):
-            gain = weights[f"{conv.norm}.weight"] / np.sqrt(weights[f"{conv.norm}.running_var"] + NORM_EPSILON)
+            gain = weights[f"{conv.norm}.weight"] / np.sqrt(
+                weights[f"{conv.norm}.running_var"] + NORM_EPSILON
+            )
             bias = weights[f"{conv.norm}.bias"] - gain * weights[f"{conv.norm}.running_mean"]
             folded[conv.name] = self.kernel(conv, weights) * gain[:, None, None, None], bias
         return folded

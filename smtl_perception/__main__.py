@@ -1,0 +1,5 @@
+"""`python -m smtl_perception` is `smtl`."""
+
+from smtl_perception.cli.app import main
+
+main()

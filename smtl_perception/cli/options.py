@@ -1,0 +1,14 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+PackFile = Annotated[Path, typer.Argument(metavar="PACK", help="A task's .safetensors file.")]
+Data = Annotated[Path, typer.Argument(help="A folder with a labels.csv, or a folder per label.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an output file that exists.")]
+Fps = Annotated[float, typer.Option(help="The frame rate of a sequence that has no times.")]
+Threads = Annotated[int, typer.Option(min=1, max=256, help="The most threads that compute at once.")]
+Precision = Annotated[str, typer.Option(help="int8 or fp32.")]

@@ -1,0 +1,109 @@
+"""The commands that make, score and describe packs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smtl_perception.cli.options import Data, Force, Fps, Json, PackFile, Precision, Threads
+from smtl_perception.cli.terminal import note, print_report, progress_bar
+from smtl_perception.errors import SmtlError
+from smtl_perception.outputs import staged
+
+
+def train(
+    kind: Annotated[str, typer.Argument(help="objects, rotation, scene or place.")],
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The pack to write, NAME.safetensors; NAME names the task.")],
+    method: Annotated[
+        str | None, typer.Option(help="head or lora.", show_default="lora; head for place")
+    ] = None,
+    input_name: Annotated[
+        str | None, typer.Option("--input", help="rgb, depth or rgbd.", show_default="what the data has")
+    ] = None,
+    recipe: Annotated[str, typer.Option(help="The training recipe.")] = "fast",
+    exclude: Annotated[list[str] | None, typer.Option(help="A label to leave out; repeatable.")] = None,
+    validation: Annotated[
+        Path | None, typer.Option(help="Data to calibrate on.", show_default="cut from DATA")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the data, for an adapter.")] = None,
+    size: Annotated[int | None, typer.Option(help="The width of the network's input, in pixels.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same pack.")] = 0,
+    device: Annotated[str, typer.Option(help="Where an adapter trains: auto, cpu or cuda.")] = "auto",
+    force: Force = False,
+) -> None:
+    """Train a task on the data's training part."""
+    from smtl_perception.tasks.names import task_name
+    from smtl_perception.tasks.pack import SUFFIX
+    from smtl_perception.training import job
+    from smtl_perception.training.options import Options
+
+    if out.suffix != SUFFIX:
+        raise SmtlError(f"{out}: a pack's name ends in {SUFFIX}. Pass --out {out.parent / out.stem}{SUFFIX}.")
+    task_name(out)
+    options = Options(
+        method, input_name, recipe, tuple(exclude or ()), validation, epochs, size, seed, device
+    )
+    with staged(out, replace=force) as draft:
+        pack = job.train(kind, data, options, progress_bar)
+        draft.write_bytes(pack.to_bytes())
+    header, record = pack.header, pack.header.training
+    print(
+        f"Wrote {out}: {header.method} on {header.input.name}, {len(header.labels)} labels, {record.samples} samples."
+    )
+    if record.validation_accuracy is not None:
+        print(
+            f"Validation accuracy: {record.validation_accuracy:.1%} on {record.validation_samples} samples."
+        )
+
+
+def evaluate(
+    pack: PackFile,
+    data: Data,
+    as_json: Json = False,
+    fps: Fps = 5.0,
+    precision: Precision = "int8",
+    threads: Threads = 2,
+) -> None:
+    """Score a pack on the data's test part, through the runtime that the node uses."""
+    from smtl_perception.scoring import evaluation
+
+    report = evaluation.evaluate(
+        pack, data, fps=fps, precision=precision, threads=threads, progress=progress_bar
+    )
+    if report["trained_on"]:
+        note(
+            f"The pack was trained on {report['trained_on']} of these {report['samples']} samples, "
+            "so this overstates its accuracy on new data."
+        )
+    print_report(report, as_json=as_json)
+
+
+def info(pack: PackFile, as_json: Json = False) -> None:
+    """Describe a pack."""
+    from msgspec import to_builtins
+
+    from smtl_perception.runtime.task import read_pack
+
+    content = read_pack(pack)
+    header = content.header
+    summary = {
+        "kind": header.kind,
+        "method": header.method,
+        "labels": header.labels,
+        "input": header.input.name,
+        "size_bytes": pack.stat().st_size,
+        "par": content.par,
+        "format": header.format,
+    }
+    if as_json:
+        details = {
+            "streams": to_builtins(header.input.streams),
+            "backbone_sha256": header.backbone_sha256,
+            "calibration": header.calibration,
+            "training": to_builtins(header.training),
+        }
+    else:
+        streams = [f"{s.encoding} {s.width}x{s.height} to {s.stages[-1]}" for s in header.input.streams]
+        details = {"streams": streams, **to_builtins(header.training)}
+    print_report(summary | details, as_json=as_json)

@@ -1,0 +1,41 @@
+"""What the commands share in showing things to a person."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def progress_bar(title: str, steps: Iterable[T], total: int | None, /) -> Iterable[T]:
+    """Show a bar on standard error; a log gets one line when the steps are done."""
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(steps, f"{title:<20}", total, console=Console(stderr=True), refresh_per_second=4)
+
+
+def print_report(report: Mapping[str, Any], *, as_json: bool) -> None:
+    """Print named values as one JSON object, or one to a line."""
+    if as_json:
+        print(json.dumps(report))
+        return
+    width = max(map(len, report))
+    for name, value in report.items():
+        print(f"{name.replace('_', ' '):<{width}}  {_plain(name, value)}")
+
+
+def note(text: str) -> None:
+    """Tell the user something beside the command's output."""
+    print(text, file=sys.stderr)
+
+
+def _plain(name: str, value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.1%}" if "accuracy" in name else f"{value:.5g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "undefined" if value is None else str(value)

@@ -1,0 +1,26 @@
+"""Using every core on independent pieces of work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+_MOST_THREADS = 16
+
+
+def usable_cores() -> int:
+    """Count the processors that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Yield the results in order. An error or Ctrl-C cancels what has not started."""
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,71 @@
+import csv
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from smtl_perception.cli.demo_show import PACKS
+from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.runtime.backbone import load_backbone
+from tools.flat import generate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def flat(tmp_path_factory):
+    """A small rendering of the flat that the shipped packs were trained on."""
+    folder = tmp_path_factory.mktemp("flat")
+    generate(folder, amount=0.25, width_px=320)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def packs(tmp_path_factory):
+    """A copy of the demo's four packs."""
+    return Path(shutil.copytree(PACKS, tmp_path_factory.mktemp("shipped") / "packs"))
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    return load_backbone()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("SMTL_DATA"):
+        pytest.skip("set SMTL_DATA to the folder of real data sets")
+    return Path(os.environ["SMTL_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def table_view(flat):
+    """The rendered frame in which the objects on a table are largest, with their samples."""
+    rows = max(
+        (rows for rows in by_frame(read_dataset(flat / "objects")) if len(rows) == 3),
+        key=lambda rows: min(row.box[2] - row.box[0] for row in rows),
+    )
+    return rows[0].load(), rows
+
+
+@pytest.fixture
+def subset(flat, tmp_path):
+    """Write a data set of some rows of one of the flat's."""
+
+    def write(name, rows=slice(None), drop=(), to="data"):
+        with (flat / name / "labels.csv").open() as file:
+            records = list(csv.DictReader(file))[rows]
+        for record in records:
+            record.update({column: flat / name / record[column] for column in ("image", "depth")})
+        (tmp_path / to).mkdir()
+        with (tmp_path / to / "labels.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, [c for c in records[0] if c not in drop], extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(records)
+        return tmp_path / to
+
+    return write

@@ -1,0 +1,97 @@
+import csv
+import io
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smtl_perception import SmtlError
+from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.datasets.table import read_table
+
+CLEAN = "image,label,split,time,qx,qy,qz,qw\nrgb/a.png,Küche,train,0.5,0,0,0.6,0.8\nrgb/b.png,Hall,test,1.5,0,0,0,1\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "rgb").mkdir()
+    for name in "ab":
+        cv2.imwrite(str(tmp_path / "rgb" / f"{name}.png"), np.zeros((4, 4, 3), np.uint8))
+
+    def write_and_read(content):
+        (tmp_path / "labels.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_dataset(tmp_path)
+
+    return write_and_read
+
+
+def test_every_column_is_read(read, tmp_path):
+    (sample,) = read(
+        "label,image,depth,group,x0,y0,x1,y1,fx,fy,cx,cy,notes\ncup,rgb/a.png,rgb/b.png,g,0,1,2,3,5,6,7,8,x"
+    )
+    assert (sample.image, sample.depth) == (tmp_path / "rgb/a.png", tmp_path / "rgb/b.png")
+    assert (sample.label, sample.group, sample.box, sample.intrinsics) == (
+        "cup",
+        "g",
+        (0, 1, 2, 3),
+        (5, 6, 7, 8),
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\"),
+        CLEAN.replace(",", ";").replace(".5", ",5").replace("0.", "0,"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "My drive, Tuesday\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n"),
+        CLEAN.replace("image,label", "Image,LABEL").replace("train", "Training"),
+        CLEAN.replace("0.6,0.8", "3,4"),
+        unicodedata.normalize("NFD", CLEAN),
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
+    assert read(saved) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no header"),
+        ("image,label\n", "no images"),
+        ("image,label,label\n", "twice"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.replace("b.png", "c.png"), "line 3.*c.png does not exist"),
+        (CLEAN.replace("Hall", ""), "line 3: label is empty"),
+        (CLEAN.replace("Hall", '"Hall'), "line 3.*split|quotation"),
+        (CLEAN.replace("test", "tset"), "line 3: split is 'tset'"),
+        (CLEAN.replace("test", ""), "line 3: split is empty"),
+        (CLEAN.replace("1.5", "noon"), "line 3: time is 'noon'"),
+        (CLEAN.replace("1.5", "1,5"), "line 3: there are more cells"),
+        (CLEAN.replace("0,0,0,1", "0,0,0,0"), "line 3: the quaternion is zero"),
+        (CLEAN.replace("0,0,0,1", "0,0,0"), "line 3: qw is missing"),
+        ("image,label,x0,y0,x1,y1\nrgb/a.png,cup,3,3,1,1", "line 2: the box holds no pixel"),
+    ],
+)
+def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
+    with pytest.raises(SmtlError, match=cause):
+        read(content)
+
+
+cells = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
+
+
+@given(
+    st.lists(st.tuples(cells, st.floats(allow_nan=False, allow_infinity=False)), max_size=5),
+    st.sampled_from(",;\t"),
+)
+def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("label", "time"), *rows])
+    file = tmp_path_factory.getbasetemp() / "property.csv"
+    file.write_bytes(text.getvalue().encode())
+    assert [(row.text("label"), *row.numbers("time")) for row in read_table(file, ("label", "time"))] == rows

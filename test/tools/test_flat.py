@@ -1,0 +1,9 @@
+from tools.flat import generate
+
+
+def test_the_seed_decides_every_file(tmp_path):
+    def render(name, seed):
+        generate(tmp_path / name, seed=seed, amount=0.01, width_px=64)
+        return [file.read_bytes() for file in sorted((tmp_path / name).rglob("*.*"))]
+
+    assert render("first", 1) == render("again", 1) != render("other", 2)
