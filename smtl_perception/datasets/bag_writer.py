@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,8 @@ from smtl_perception.camera.decoding import DEPTH_PREFIX, JPEG_SIGNATURE, PNG_SI
 from smtl_perception.camera.depth import to_metres
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.datasets.storage import PLAIN_FILES
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
@@ -88,7 +89,7 @@ def new_bag(path: Path) -> Iterator[CameraWriter]:
 
 def write_bag(samples: Sequence[Sample], path: Path, *, compressed: bool = False) -> int:
     """Write samples in their order, and return the number of frames. Boxes of one image are one frame."""
-    frames = [next(run) for _, run in groupby(samples, key=lambda sample: sample.image)]
+    frames = [rows[0] for rows in by_frame(samples)]
     if not frames:
         raise SmtlError(f"{path}: there are no images to write. Give data with at least one.")
     times_s = [_time_s(sample) for sample in frames]
@@ -126,12 +127,13 @@ def _write_raw(bag: CameraWriter, time_s: float, frame: Frame) -> None:
 
 def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: Frame) -> None:
     if sample.depth and frame.depth_m is not None:
-        content = sample.depth.read_bytes()
+        # Only plain files are known to hold millimetres.
+        content = sample.depth.read_bytes() if sample.storage == PLAIN_FILES else b""
         if not content.startswith(PNG_SIGNATURE):
             content = _png(_millimetres(frame.depth_m))
         content = DEPTH_PREFIX.pack(0, 0, 0) + content
         bag.compressed("/depth/compressedDepth", time_s, content, "16UC1; compressedDepth")
-    content = sample.image.read_bytes()
+    content = sample.image.read_bytes() if sample.image.is_file() else b""
     if not content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
         content = _png(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
     # A bare format is right for both grey and colour files.

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
+from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 
@@ -14,11 +15,12 @@ _DEPTH_MARK = "_depth"
 _UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".gif", ".avif", ".dng"})
 
 
-def read_label_folders(path: Path) -> list[Sample] | None:
+def read_label_folders(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read `[SPLIT/]LABEL/[GROUP/]NAME.jpg`; None if no folder in `path` holds an image."""
     if not path.is_dir():
         return None
-    folders = _subfolders(path)
+    chosen_split(path, split)
+    folders = subfolders_of(path)
     if not all(folder.name.lower() in SPLITS for folder in folders):
         return _labelled(path, None) or None
     return [sample for part in folders for sample in _labelled(part, SPLITS[part.name.lower()])] or None
@@ -67,12 +69,15 @@ def _labelled(root: Path, split: str | None) -> list[Sample]:
             split,
             group=None if image.parent == folder else "/".join(image.relative_to(root).parts[:2]),
         )
-        for folder in _subfolders(root)
+        for folder in subfolders_of(root)
         for image, depth in images_in(folder)
     ]
 
 
-def _subfolders(path: Path) -> list[Path]:
+def subfolders_of(path: Path) -> list[Path]:
+    """List a folder's visible folders in natural order; a file has none."""
+    if not path.is_dir():
+        return []
     return sorted(
         (item for item in path.iterdir() if item.is_dir() and _is_visible(item.name)), key=_natural_order
     )

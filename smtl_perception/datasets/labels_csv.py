@@ -7,11 +7,12 @@ from pathlib import Path
 
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import Row, normal_text, read_table
 from smtl_perception.errors import SmtlError
 
 
-def read_labels_csv(path: Path) -> list[Sample] | None:
+def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read a folder's `labels.csv`, or a table given directly; None if `path` is neither."""
     if path.is_dir():
         table = next((file for file in sorted(path.iterdir()) if file.name.lower() == "labels.csv"), None)
@@ -19,6 +20,7 @@ def read_labels_csv(path: Path) -> list[Sample] | None:
         table = path if path.suffix.lower() in (".csv", ".tsv") else None
     if table is None:
         return None
+    chosen_split(path, split)
     rows = list(read_table(table, ("image", "label")))
     for column in ("split", "time"):
         blank = [row for row in rows if not row.text(column)]

@@ -6,13 +6,11 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import Box, checked_boxes
+from smtl_perception.datasets.storage import PLAIN_FILES, Storage
 from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.symmetry import Symmetry
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
 SPLITS = {
@@ -24,7 +22,10 @@ SPLITS = {
 
 @dataclass(frozen=True)
 class Sample:
-    """A labelled image, or a labelled box in one. Pixels are read only by `load`."""
+    """A labelled image, or a labelled box in one. Pixels are read only by `load`.
+
+    `image` names one frame, but need not be a file: a frame inside a container has a path below it.
+    """
 
     image: Path
     label: str
@@ -35,11 +36,13 @@ class Sample:
     quaternion_xyzw: tuple[float, float, float, float] | None = None
     box: tuple[float, float, float, float] | None = None
     intrinsics: Intrinsics | None = None
+    symmetry: Symmetry | None = None
+    storage: Storage = PLAIN_FILES
 
     def load(self) -> Frame:
         """Read the pixels; the frame's stamp is the sample's time."""
-        rgb = _colour(self.image)
-        depth = _decode(self.depth, cv2.IMREAD_UNCHANGED) if self.depth else None
+        rgb = self.storage.colour(self.image)
+        depth = self.storage.depth(self.depth) if self.depth else None
         try:
             return Frame.of(rgb, depth, self.time, self.intrinsics)
         except SmtlError as error:
@@ -54,32 +57,5 @@ class Sample:
 
     def fingerprint(self) -> int:
         """Identify the sample by its content, wherever its file is kept."""
-        digest = hashlib.sha256(_read(self.image) + repr(self.box).encode()).digest()
+        digest = hashlib.sha256(self.storage.content(self.image) + repr(self.box).encode()).digest()
         return int.from_bytes(digest[:8], "little", signed=True)
-
-
-def _colour(path: Path) -> Array:
-    image = _decode(path, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if image.ndim == 2 and image.dtype != np.uint8:
-        raise SmtlError(
-            f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
-            "or name it in the depth column of a labels.csv."
-        )
-    if image.dtype == np.uint16:
-        image = (image >> 8).astype(np.uint8)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise SmtlError(f"{path}: cannot read the image ({error.strerror}). Restore or unlist it.") from error
-
-
-def _decode(path: Path, flags: int) -> Array:
-    content = _read(path)
-    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
-    if image is None:
-        raise SmtlError(f"{path}: the image is damaged or of an unknown format. Replace or remove it.")
-    return image

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.errors import SmtlError
 
 FOLDS = 6
 _BLOCK_FRAMES = 10
+
+
+def chosen_split(path: Path, split: str | None, choices: Sequence[str] = ()) -> str:
+    """Check a choice among a layout's official splits, whose first is the default."""
+    if split is None:
+        return choices[0] if choices else ""
+    if split not in choices:
+        fix = f"Give one of: {', '.join(choices)}" if choices else "It offers no choice, so leave that out"
+        raise SmtlError(f"{path}: the data has no split {split!r}. {fix}.")
+    return split
 
 
 def part_of(samples: Sequence[Sample], split: str) -> list[Sample]:

@@ -1,0 +1,75 @@
+"""How a sample's pixels are kept."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.errors import SmtlError
+
+
+class Storage(Protocol):
+    """Reads pixels by path. It holds nothing open, so that any thread or process can use it."""
+
+    def colour(self, path: Path) -> Array:
+        """Return HxWx3 uint8 RGB."""
+
+    def depth(self, path: Path) -> Array:
+        """Return uint16 millimetres or float metres."""
+
+    def content(self, path: Path) -> bytes:
+        """Return the bytes that identify a colour image."""
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    """One file for each image, in any format that OpenCV reads."""
+
+    depth_unit_mm: float = 1.0
+
+    def colour(self, path: Path) -> Array:
+        """Return HxWx3 uint8 RGB."""
+        image = _decode(path, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        if image.ndim == 2 and image.dtype != np.uint8:
+            raise SmtlError(
+                f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
+                "or name it in the depth column of a labels.csv."
+            )
+        if image.dtype == np.uint16:
+            image = (image >> 8).astype(np.uint8)
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
+
+    def depth(self, path: Path) -> Array:
+        """Return uint16 millimetres or float metres."""
+        depth = _decode(path, cv2.IMREAD_UNCHANGED)
+        if self.depth_unit_mm == 1:
+            return depth
+        return np.multiply(depth, self.depth_unit_mm / 1000, dtype=np.float32)
+
+    def content(self, path: Path) -> bytes:
+        """Return the file's bytes."""
+        return read_bytes(path)
+
+
+PLAIN_FILES = ImageFiles()
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a file that a data set lists."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Restore or unlist it.") from error
+
+
+def _decode(path: Path, flags: int) -> Array:
+    content = read_bytes(path)
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
+    if image is None:
+        raise SmtlError(f"{path}: the image is damaged or of an unknown format. Replace or remove it.")
+    return image
