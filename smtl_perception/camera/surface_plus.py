@@ -17,7 +17,8 @@ _CLIP_STD = 1.5
 def surface_plus(depth_m: Array) -> Array:
     """Draw a depth map (0 for no reading) as HxWx3 uint8: the normal's z, column and row parts."""
     depth_mm = _filled(np.multiply(depth_m, 1000, dtype=np.float32))
-    smooth = np.pad(cv2.bilateralFilter(depth_mm, 25, 10, 10), 1, "edge")
+    is_flat = depth_mm.min() == depth_mm.max()
+    smooth = np.pad(depth_mm if is_flat else cv2.bilateralFilter(depth_mm, 25, 10, 10), 1, "edge")
     across, down = (smooth[1:-1, :-2] - smooth[1:-1, 2:]) / 2, (smooth[:-2, 1:-1] - smooth[2:, 1:-1]) / 2
     z = 1 / np.sqrt(1 + across * across + down * down)
     normals = cv2.merge([z, across * z, down * z])

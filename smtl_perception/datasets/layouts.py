@@ -5,21 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from smtl_perception.datasets.bop import read_bop
 from smtl_perception.datasets.folders import read_label_folders
 from smtl_perception.datasets.labels_csv import read_labels_csv
+from smtl_perception.datasets.linemod import read_linemod
+from smtl_perception.datasets.nyu import read_nyu
+from smtl_perception.datasets.rod import read_rod
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 # The first reader that does not return None has recognised the layout.
-LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (read_labels_csv,)
+LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
+    read_labels_csv,
+    read_nyu,
+    read_bop,
+    read_linemod,
+    read_rod,
+)
 
 
 def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read labelled data, or return None if `path` has no known layout."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
-    samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
+    try:
+        samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
+    except OSError as error:
+        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error
     if samples == []:
         raise SmtlError(f"{path}: the data lists no images. Add some.")
     return samples
@@ -33,6 +45,7 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
     samples = find_dataset(path, split) or read_label_folders(path, split)
     if samples is None:
         raise SmtlError(
-            f"{path}: found no labelled images. Give a folder with a labels.csv, or a folder per label."
+            f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
+            "or the top folder of ROD, LineMOD, a BOP data set or NYU Depth V2."
         )
     return samples

@@ -67,6 +67,14 @@ def read_bytes(path: Path) -> bytes:
         raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Restore or unlist it.") from error
 
 
+def read_text(path: Path) -> str:
+    """Read a data set's text file."""
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SmtlError(f"{path}: the text is not UTF-8. Save it as UTF-8.") from error
+
+
 def _decode(path: Path, flags: int) -> Array:
     content = read_bytes(path)
     image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
