@@ -36,7 +36,7 @@ def _filled(depth_mm: Array) -> Array:
             return depth_mm
         near = cv2.dilate(valid.view(np.uint8), np.ones((_WINDOW_PX, _WINDOW_PX), np.uint8))
         rim = np.divmod(np.flatnonzero(near > valid), valid.shape[1])
-        padded = cv2.copyMakeBorder(depth_mm, *[_WINDOW_PX // 2] * 4, cv2.BORDER_REFLECT_101)
+        padded = np.pad(depth_mm, _WINDOW_PX // 2, "reflect")
         windows = sliding_window_view(padded, (_WINDOW_PX, _WINDOW_PX))[rim].reshape(-1, _WINDOW_PX**2)
         # Sorting puts the zeros first, so the readings' median is in the middle of what follows them.
         windows.sort()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import math
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from smtl_perception.errors import SmtlError
 MAX_BYTES = 256 << 20
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 20
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_WITH_COMMA = re.compile(r"[-+]?\d+,\d+")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Row:
     file: Path
     line: int
     cells: dict[str, str]
+    decimal_mark: str = "."
 
     def error(self, message: str) -> SmtlError:
         """Return an error that points at this row."""
@@ -44,8 +48,12 @@ class Row:
         return tuple(self._number(column) for column in columns)
 
     def _number(self, column: str) -> float:
+        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
+        if (match := _MAYBE_THOUSANDS.fullmatch(text)) and match[1] != self.decimal_mark:
+            whole, fraction = text.replace(match[1], ""), text.replace(match[1], self.decimal_mark)
+            raise self.error(f"{column} is {text!r}, which can be read two ways. Give {whole} or {fraction}.")
         try:
-            value = float(self.cells[column].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            value = float(text.replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -80,11 +88,13 @@ def _rows(file: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
         raise SmtlError(f"{file}: no header row names the columns {' and '.join(required)}. Add one.")
     if twice := sorted({name for name in header if name and header.count(name) > 1}):
         raise SmtlError(f"{file}: the column {twice[0]!r} appears twice. Remove one.")
-    for raw in reader:
-        cells = [cell.strip() for cell in raw]
+    lines = [(reader.line_num, [cell.strip() for cell in raw]) for raw in reader]
+    with_comma = (cell for _, cells in lines for cell in cells if _WITH_COMMA.fullmatch(cell))
+    decimal_mark = "." if all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
+    for line, cells in lines:
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue
-        row = Row(file, reader.line_num, dict(zip(header, cells, strict=False)))
+        row = Row(file, line, dict(zip(header, cells, strict=False)), decimal_mark)
         if any(cells[len(header) :]):
             raise row.error(f"there are more cells than columns. Quote any value that holds a {delimiter!r}.")
         if any("\n" in row.cells.get(column, "") for column in required):

@@ -12,7 +12,10 @@ from smtl_perception import SmtlError
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.table import read_table
 
-CLEAN = "image,label,split,time,qx,qy,qz,qw\nrgb/a.png,Küche,train,0.5,0,0,0.6,0.8\nrgb/b.png,Hall,test,1.5,0,0,0,1\n"
+CLEAN = """image,label,split,time,qx,qy,qz,qw
+rgb/a.png,Küche,train,0.5,0,0,0.6,0.8
+rgb/b.png,Hall,test,1.5,0,0,0,1
+"""
 
 
 @pytest.fixture
@@ -46,6 +49,7 @@ def test_every_column_is_read(read, tmp_path):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\"),
         CLEAN.replace(",", ";").replace(".5", ",5").replace("0.", "0,"),
+        CLEAN.replace(",", ";").replace("1.5", "1,500").replace("0.", "0,"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         "My drive, Tuesday\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n"),
@@ -72,6 +76,9 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
         (CLEAN.replace("test", ""), "line 3: split is empty"),
         (CLEAN.replace("1.5", "noon"), "line 3: time is 'noon'"),
         (CLEAN.replace("1.5", "1,5"), "line 3: there are more cells"),
+        (CLEAN.replace("1.5", '"1,200"'), "line 3: time is '1,200'.*two ways"),
+        (CLEAN.replace(",", ";").replace("0.", "0,").replace("1.5", "1.200"), "line 3.*1200 or 1,200"),
+        (CLEAN.replace("Hall", "Hall\x1b[0m"), "line 3.*control character"),
         (CLEAN.replace("0,0,0,1", "0,0,0,0"), "line 3: the quaternion is zero"),
         (CLEAN.replace("0,0,0,1", "0,0,0"), "line 3: qw is missing"),
         ("image,label,x0,y0,x1,y1\nrgb/a.png,cup,3,3,1,1", "line 2: the box holds no pixel"),
@@ -80,6 +87,11 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
 def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
     with pytest.raises(SmtlError, match=cause):
         read(content)
+
+
+def test_labels_that_look_alike_are_pointed_out(read, caplog):
+    assert len({sample.label for sample in read(CLEAN.replace("Küche", "hall."))}) == 2
+    assert "'Hall' and 'hall.'" in caplog.text
 
 
 cells = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
