@@ -3,70 +3,130 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from smtl_perception.arrays import Array
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame, with_times
 from smtl_perception.datasets.splits import part_of
+from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.runtime.task import read_pack
-from smtl_perception.scoring.measures import calibration_error, contest_points, rotation_error_deg
+from smtl_perception.scoring.measures import (
+    calibration_error,
+    contest_points,
+    mean_class_accuracy,
+    rotation_error_deg,
+)
 from smtl_perception.tasks.answers import UNKNOWN, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.pack import SEEN
+from smtl_perception.tasks.pack import SEEN, Header
 from smtl_perception.tasks.rotations import HIT_DEG
 
+LIMITS_DEG = (5, 10, 20)
+
 Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A pack's answer for each test sample."""
+
+    header: Header
+    precision: str
+    samples: list[Sample]
+    answers: list[Any]
+    trained_on: int
+
+    def report(self) -> Report:
+        """Score the answers."""
+        samples, answers, labels = self.samples, self.answers, self.header.labels
+        return {
+            "kind": self.header.kind,
+            "precision": self.precision,
+            "samples": len(samples),
+            **SCORERS[self.header.kind](samples, answers, labels),
+            "abstained": sum(answer.status == "abstain" for answer in answers),
+            "no_data": sum(answer.status == "no_data" for answer in answers),
+            "untaught_labels": sorted({sample.label for sample in samples} - set(labels)),
+            "trained_on": self.trained_on,
+        }
 
 
 def evaluate(
     pack: Path,
     data: Path,
     *,
+    split: str | None = None,
+    symmetry: Sequence[str] = (),
     fps: float = DEFAULT_FPS,
     precision: str = "int8",
     threads: int = 2,
     progress: Progress = silently,
 ) -> Report:
     """Score a pack on the data's test part, or on all of it if it has no split."""
-    seen = set(read_pack(pack).tensors[SEEN].tolist())
-    samples = with_times(part_of(read_dataset(data), "test"), fps)
+    samples = with_times(read_test_part(data, split, symmetry), fps)
+    return run_trial(pack, samples, precision=precision, threads=threads, progress=progress).report()
+
+
+def read_test_part(data: Path, split: str | None = None, symmetry: Sequence[str] = ()) -> list[Sample]:
+    """Return the samples that a pack is scored on."""
+    samples = part_of(with_symmetries(read_dataset(data, split), symmetry), "test")
     if not samples:
         raise SmtlError(f"{data}: no sample has the split 'test'. Mark some, or give data with no split.")
-    perception = Perception.load(pack, precision=precision, threads=threads)
-    ((name, task),) = perception.tasks.items()
-    require(samples, task.kind, task.header.input.name)
+    return samples
+
+
+def run_trial(
+    pack: Path,
+    samples: Sequence[Sample],
+    *,
+    precision: str = "int8",
+    threads: int = 2,
+    progress: Progress = silently,
+) -> Trial:
+    """Ask a pack about each sample, in order."""
+    seen = set(read_pack(pack).tensors[SEEN].tolist())
     answers: list[Any] = []
     frames = by_frame(samples)
-    for rows in progress("Scoring", frames, len(frames)):
-        frame = (rows[0] if task.needs_depth else replace(rows[0], depth=None)).load()
-        answer = perception.process_frame(frame, [row.box_in(frame) for row in rows]).tasks[name]
-        if isinstance(answer, ObjectsAnswer):
-            answers += answer.objects or [
-                ObjectAnswer(row.box_in(frame), "no_data", "", 0.0, None) for row in rows
-            ]
-        else:
-            answers += [answer] * len(rows)
-    perception.close()
-    labels = task.header.labels
-    return {
-        "kind": task.kind,
-        "precision": perception.precision,
-        "samples": len(samples),
-        **SCORERS[task.kind](samples, answers, labels),
-        "abstained": sum(answer.status == "abstain" for answer in answers),
-        "no_data": sum(answer.status == "no_data" for answer in answers),
-        "untaught_labels": sorted({sample.label for sample in samples} - set(labels)),
-        "trained_on": sum(sample.fingerprint() in seen for sample in samples),
-    }
+    with closing(Perception.load(pack, precision=precision, threads=threads)) as perception:
+        ((name, task),) = perception.tasks.items()
+        require(samples, task.kind, task.header.input.name)
+        for rows in progress("Scoring", frames, len(frames)):
+            frame = (rows[0] if task.needs_depth else replace(rows[0], depth=None)).load()
+            boxes = [row.box_in(frame) for row in rows]
+            answer = perception.process_frame(frame, boxes).tasks[name]
+            if isinstance(answer, ObjectsAnswer):
+                answers += answer.objects or [ObjectAnswer(box, "no_data", "", 0.0, None) for box in boxes]
+            else:
+                answers += [answer] * len(rows)
+    trained_on = sum(sample.fingerprint() in seen for sample in samples)
+    return Trial(task.header, perception.precision, list(samples), answers, trained_on)
+
+
+def rotation_errors_deg(
+    samples: Sequence[Sample], answers: Sequence[ObjectAnswer], *, symmetric: bool = True
+) -> Array:
+    """Return each answer's angle from the truth or, if `symmetric`, from its nearest look-alike."""
+    found, true = (
+        Rotation.from_quat([item.quaternion_xyzw or (0, 0, 0, 1) for item in items]).as_matrix()
+        for items in (answers, samples)
+    )
+    errors_deg = rotation_error_deg(found, true)
+    for index, sample in enumerate(samples):
+        if symmetric and sample.symmetry:
+            alike = true[index] @ sample.symmetry.rotations()
+            errors_deg[index] = rotation_error_deg(found[index], alike).min(initial=errors_deg[index])
+    return errors_deg
 
 
 def _score_labels(
@@ -75,22 +135,23 @@ def _score_labels(
     right = [answer.label == sample.label for sample, answer in zip(samples, answers, strict=True)]
     return {
         "accuracy": float(np.mean(right)),
+        "mean_class_accuracy": mean_class_accuracy([sample.label for sample in samples], right),
         "calibration_error": calibration_error([answer.confidence for answer in answers], right),
     }
 
 
 def _score_rotations(samples: Sequence[Sample], answers: Sequence[ObjectAnswer], _: Sequence[str]) -> Report:
     named = np.array([answer.label == sample.label for sample, answer in zip(samples, answers, strict=True)])
-    found, true = (
-        Rotation.from_quat([item.quaternion_xyzw or (0, 0, 0, 1) for item in items]).as_matrix()
-        for items in (answers, samples)
-    )
-    errors_deg = rotation_error_deg(found, true)
+    errors_deg = rotation_errors_deg(samples, answers)
     hits = named & (errors_deg < HIT_DEG)
+    paper_hits = named & (rotation_errors_deg(samples, answers, symmetric=False) < HIT_DEG)
     return {
         "accuracy": float(hits.mean()),
+        **{f"accuracy_{limit}deg": float(np.mean(named & (errors_deg < limit))) for limit in LIMITS_DEG},
+        "paper_accuracy": float(paper_hits.mean()),
         "label_accuracy": float(named.mean()),
         "median_error_deg": float(np.median(errors_deg[named])) if named.any() else None,
+        "symmetric_labels": sorted({sample.label for sample in samples if sample.symmetry}),
         "calibration_error": calibration_error(
             [a.rotation_confidence or 0.0 for a in answers], hits.tolist()
         ),

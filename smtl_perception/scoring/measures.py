@@ -32,3 +32,9 @@ def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> fl
     sure = np.asarray(confidences)
     gaps = np.bincount(np.minimum(sure * 10, 9).astype(int), weights=sure - np.asarray(right))
     return float(np.abs(gaps).sum() / len(sure))
+
+
+def mean_class_accuracy(truths: Sequence[str], right: Sequence[bool]) -> float:
+    """Return the mean, over the true labels, of the share of each that was answered rightly."""
+    _, classes = np.unique(truths, return_inverse=True)
+    return float(np.mean(np.bincount(classes, weights=right) / np.bincount(classes)))
