@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from smtl_perception import __version__
-from smtl_perception.cli import demo, packs, predict, ros
+from smtl_perception.cli import benchmark, demo, packs, predict, ros
 from smtl_perception.cli.terminal import note
 from smtl_perception.errors import SmtlError
 
@@ -14,6 +14,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (demo.demo, packs.train, packs.evaluate, packs.info, predict.predict, ros.bag, ros.play):
     app.command()(command)
 app.command(context_settings=ros.NODE_CONTEXT)(ros.node)
+app.add_typer(benchmark.app, name="benchmark")
 
 
 @app.callback(invoke_without_command=True)

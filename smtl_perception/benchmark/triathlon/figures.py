@@ -1,0 +1,122 @@
+"""The report's charts. Labels never reach matplotlib: a browser has fonts for every script."""
+
+from __future__ import annotations
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from smtl_perception.benchmark.triathlon.grid import Grid
+from smtl_perception.benchmark.triathlon.records import Record
+from smtl_perception.benchmark.triathlon.summary import Summary
+from smtl_perception.tasks.rotations import HIT_DEG
+
+MOST_LABELS = 60
+_CURVE_DEG = np.linspace(0, 45, 91)
+_LINEAR_BELOW_PAR = 0.001
+_MARKERS = "osD^vPX*<>h"
+_STYLE: Any = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "grid.color": "#e6e8eb",
+    "svg.hashsalt": "smtl",
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+
+
+class Confusion(NamedTuple):
+    """A confusion matrix's squares that are not empty: row, column, count and share of the row."""
+
+    labels: list[str]
+    squares: list[tuple[int, int, int, float]]
+    left_out: int
+
+
+def confusion(record: Record) -> Confusion:
+    """Count answers by true label. Of very many labels, those in the most mistakes are kept."""
+    pairs, totals = Counter(zip(record.truths, record.guesses, strict=True)), Counter(record.truths)
+    blame = Counter({label: 0 for pair in pairs for label in pair})
+    for (truth, guess), count in pairs.items():
+        if truth != guess:
+            blame.update({truth: count, guess: count})
+    place = {label: i for i, label in enumerate(sorted(x for x, _ in blame.most_common(MOST_LABELS)))}
+    squares = [
+        (place[truth], place[guess], count, count / totals[truth])
+        for (truth, guess), count in pairs.items()
+        if truth in place and guess in place
+    ]
+    return Confusion(list(place), squares, len(blame) - len(place))
+
+
+@rc_context(_STYLE)
+def accuracy_against_par(summary: Summary) -> bytes:
+    """Draw a panel for each input and task, as SVG."""
+    grid = summary.grid
+    figure = _figure(len(grid.inputs), len(grid.tasks))
+    for (input_name, task), axes in _panels(figure, summary.grid):
+        for row in summary.rows:
+            if row.input == input_name and (found := row.accuracy.get(task)):
+                par, look = summary.pools[input_name, row.name, task].first.par, _look(summary, row.name)
+                axes.plot([par, par], np.multiply(100, found.interval), color=look["color"], alpha=0.45)
+                axes.plot(par, 100 * found.value, markeredgecolor="white", markersize=8, **look)
+        axes.set_xscale("symlog", linthresh=_LINEAR_BELOW_PAR, linscale=0.5)
+        axes.set_xticks([0, 0.001, 0.01, 0.1, 1], ["0", "0.001", "0.01", "0.1", "1"])
+        axes.set(xlim=(-_LINEAR_BELOW_PAR / 3, 1.6), xlabel="Par", ylabel="accuracy, %")
+    return _svg(figure, summary)
+
+
+@rc_context(_STYLE)
+def rotation_curves(summary: Summary, task: str) -> bytes:
+    """Draw the share of a rotation task's samples within each angle, with a panel for each input, as SVG."""
+    inputs = [name for name in summary.grid.inputs if name in summary.grid.tasks[task].inputs]
+    figure = _figure(1.4, max(2, len(inputs)))
+    for input_name, axes in zip(inputs, figure.subplots(1, len(inputs), squeeze=False)[0], strict=True):
+        for name in summary.grid.methods:
+            if pool := summary.pools.get((input_name, name, task)):
+                errors_deg = np.concatenate(
+                    [np.where(x.hits(np.inf), x.errors_deg or [], np.inf) for x in pool.records.values()]
+                )
+                shares = (errors_deg < _CURVE_DEG[:, None]).mean(axis=1)
+                axes.plot(_CURVE_DEG, 100 * shares, markevery=10, markersize=4, **_look(summary, name))
+        axes.axvline(HIT_DEG, color="#666", linestyle=":", linewidth=1)
+        axes.set(title=f"{task}, {input_name}", xlabel="error, degrees", ylabel="named and within, %")
+        axes.set(xlim=(0, _CURVE_DEG[-1]), ylim=(0, 101))
+    return _svg(figure, summary)
+
+
+def _figure(rows: float, columns: int) -> Figure:
+    return Figure(figsize=(3.3 * columns + 1.4, max(3, 2.5 * rows)), layout="constrained")
+
+
+def _panels(figure: Figure, grid: Grid) -> Iterator[tuple[tuple[str, str], Axes]]:
+    places = figure.add_gridspec(len(grid.inputs), len(grid.tasks))
+    for row, input_name in enumerate(grid.inputs):
+        for column, task in enumerate(grid.tasks):
+            if input_name in grid.tasks[task].inputs:
+                axes = figure.add_subplot(places[row, column], title=f"{task}, {input_name}")
+                yield (input_name, task), axes
+
+
+def _look(summary: Summary, row: str) -> dict[str, Any]:
+    index = list(summary.grid.methods).index(row)
+    return {"color": colormaps["tab10"](index % 10), "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _svg(figure: Figure, summary: Summary) -> bytes:
+    handles = [Line2D([], [], label=row, **_look(summary, row)) for row in summary.grid.methods]
+    figure.legend(handles=handles, loc="outside right upper", frameon=False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()

@@ -1,0 +1,156 @@
+"""The YAML file that says which cells to run. docs/triathlon.md describes it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+import yaml
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from smtl_perception.errors import SmtlError
+from smtl_perception.fitting.recipes import recipe_named
+from smtl_perception.tasks.methods import method_named
+from smtl_perception.tasks.names import task_name
+from smtl_perception.tasks.pack import SUFFIX
+from smtl_perception.tasks.streams import SIDE_PX
+
+T = TypeVar("T")
+InputName = Literal["rgb", "depth", "rgbd"]
+_Inputs = Annotated[tuple[InputName, ...], Meta(min_length=1)]
+_Count = Annotated[int, Meta(ge=1)]
+_Rate = Annotated[float, Meta(gt=0, le=10)]
+_Side = Annotated[int, Meta(ge=SIDE_PX[0], le=SIDE_PX[1])]
+_Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_EVERY_INPUT: tuple[InputName, ...] = ("rgb", "depth", "rgbd")
+
+
+class Tuning(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The training options that any level may set. None hands the choice back to the recipe."""
+
+    epochs: _Count | UnsetType | None = UNSET
+    size: _Side | UnsetType | None = UNSET
+    batch: _Count | UnsetType | None = UNSET
+    adam_rate: _Rate | UnsetType | None = UNSET
+    sgd_rate: _Rate | UnsetType | None = UNSET
+    device: str | UnsetType = UNSET
+
+    def chosen(self) -> dict[str, Any]:
+        """Return the options that this level sets."""
+        return {name: x for name in Tuning.__struct_fields__ if (x := getattr(self, name)) is not UNSET}
+
+
+class TaskEntry(Tuning, frozen=True, kw_only=True):
+    """A column of the grid. Only it chooses samples, so that every method meets the same ones."""
+
+    kind: Literal["objects", "rotation", "scene"]
+    data: str
+    inputs: _Inputs = _EVERY_INPUT
+    split: str | int | None = None
+    symmetry: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    validation: str | None = None
+    paper_data: bool = False
+
+
+class MethodEntry(Tuning, frozen=True, kw_only=True):
+    """A row of the grid: a method under a recipe."""
+
+    method: str = ""
+    recipe: str = "paper"
+    tasks: dict[str, Tuning] = {}
+
+
+class Grid(Tuning, frozen=True, kw_only=True):
+    """Tasks, in the order in which they are added, by methods, inputs and seeds."""
+
+    tasks: Annotated[dict[str, TaskEntry], Meta(min_length=1)]
+    methods: Annotated[dict[str, MethodEntry], Meta(min_length=1)]
+    inputs: _Inputs = _EVERY_INPUT
+    seeds: Annotated[tuple[_Seed, ...], Meta(min_length=1)] = (0,)
+    precision: Literal["int8", "fp32"] = "int8"
+
+    def tasks_with(self, input_name: str) -> list[str]:
+        """Name the tasks that have an input."""
+        return [name for name, task in self.tasks.items() if input_name in task.inputs]
+
+    def row_of(self, method: str) -> str | None:
+        """Name the first row that runs a method."""
+        return next((name for name, row in self.methods.items() if row.method == method), None)
+
+    def tuning(self, task: str, row: str) -> dict[str, Any]:
+        """Merge one cell's options; a later level overrides an earlier one."""
+        levels = (self, self.tasks[task], self.methods[row], self.methods[row].tasks.get(task, Tuning()))
+        return {name: x for level in levels for name, x in level.chosen().items()}
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML would let replace the first without a word."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+        return node
+
+
+def read_grid(path: Path) -> Grid:
+    """Read a grid, with every method under its own name, or say what is wrong with it."""
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+        return _checked(_parsed(content))
+    except OSError as error:
+        raise SmtlError(f"{path}: cannot read the grid ({error.strerror}). Check the path.") from error
+    except yaml.YAMLError as error:
+        raise SmtlError(f"{path}: this is not valid YAML. Correct it:\n{error}") from error
+    except SmtlError as error:
+        raise SmtlError(f"{path}: {error}") from error
+
+
+def _parsed(content: Any) -> Grid:
+    for section, shape in (("tasks", TaskEntry), ("methods", MethodEntry)):
+        if isinstance(content, dict) and isinstance(content.get(section), dict):
+            # One at a time, because msgspec's errors do not name a dictionary's key.
+            content[section] = {
+                name: _converted({} if entry is None else entry, shape, f"{section}.{name}")
+                for name, entry in content[section].items()
+            }
+    return _converted(content, Grid, "the grid")
+
+
+def _converted(content: Any, shape: type[T], where: str) -> T:
+    try:
+        # Not strict, because YAML reads 1e-5 as text.
+        return msgspec.convert(content, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise SmtlError(f"in {where}: {error}. docs/triathlon.md lists the keys and their values.") from error
+
+
+def _checked(grid: Grid) -> Grid:
+    for key, values in (("inputs", grid.inputs), ("seeds", grid.seeds)):
+        if len(set(values)) < len(values):
+            raise SmtlError(f"{key} repeats a value. List each once.")
+    for name in (*grid.tasks, *grid.methods):
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+            raise SmtlError(f"{name!r} cannot be a name. Use a letter, then up to 39 letters, digits or _.")
+    for name, task in grid.tasks.items():
+        task_name(Path(name + SUFFIX))
+        if not set(task.inputs) & set(grid.inputs):
+            raise SmtlError(f"the task {name} has none of the grid's inputs. Add one, or remove the task.")
+    methods = {}
+    for name, row in grid.methods.items():
+        if strangers := sorted(set(row.tasks) - set(grid.tasks)):
+            raise SmtlError(
+                f"methods.{name} has options for {strangers[0]!r}, which is not a task. "
+                f"Choose from: {', '.join(grid.tasks)}."
+            )
+        for task in grid.tasks.values():
+            recipe_named(row.recipe, task.kind)
+        methods[name] = msgspec.structs.replace(row, method=method_named(row.method or name).name)
+    inputs = tuple(name for name in grid.inputs if grid.tasks_with(name))
+    return msgspec.structs.replace(grid, methods=methods, inputs=inputs)

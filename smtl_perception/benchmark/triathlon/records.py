@@ -1,0 +1,65 @@
+"""What a finished cell leaves behind: all that the report needs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.outputs import staged
+from smtl_perception.tasks.rotations import HIT_DEG
+
+T = TypeVar("T")
+RESULT = "result.json"
+
+
+class Mistake(msgspec.Struct, frozen=True):
+    """A wrong answer, with a small picture of what was asked."""
+
+    image: str
+    truth: str
+    guess: str
+    confidence: float
+    error_deg: float | None
+    jpeg: bytes
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True):
+    """A cell's result. `truths` to `errors_deg` have an entry for each test sample."""
+
+    version: str
+    options: dict[str, Any]
+    epochs: int
+    size_px: tuple[int, int]
+    par: float
+    size_bytes: int
+    training_s: float | None
+    scoring_s: float
+    report: dict[str, Any]
+    truths: list[str]
+    guesses: list[str]
+    groups: list[int]
+    errors_deg: list[float] | None
+    mistakes: list[Mistake]
+
+    def hits(self, limit_deg: float = HIT_DEG) -> Array:
+        """Say for each sample whether its label was right, and its rotation if it has one."""
+        named: Array = np.array(self.truths) == np.array(self.guesses)
+        return named if self.errors_deg is None else named & (np.array(self.errors_deg) < limit_deg)
+
+
+def save(path: Path, content: bytes) -> None:
+    """Write a file whole or not at all."""
+    with staged(path, replace=True) as draft:
+        draft.write_bytes(content)
+
+
+def load(path: Path, shape: type[T]) -> T | None:
+    """Read a saved result. One that is missing or damaged is None, and so is made again."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (OSError, msgspec.DecodeError):
+        return None

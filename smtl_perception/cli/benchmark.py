@@ -1,0 +1,65 @@
+"""The benchmarks' commands."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smtl_perception.cli import terminal
+from smtl_perception.errors import SmtlError
+
+app = typer.Typer(no_args_is_help=True, help="Run a benchmark and write its report.")
+
+
+@app.command()
+def triathlon(
+    out: Annotated[Path, typer.Option(help="The folder for packs and reports; a rerun continues in it.")],
+    grid: Annotated[
+        Path | None, typer.Argument(help="A grid's YAML file.", show_default="the paper's full grid")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The folder of the data sets.", show_default="$SMTL_DATA, else .")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the cells through this Dask scheduler.")
+    ] = None,
+) -> None:
+    """Train and score a grid of methods, inputs and tasks, as the RGB-D Triathlon does."""
+    _require("jinja2", "matplotlib", *(["distributed"] if scheduler else []))
+    from smtl_perception.benchmark.triathlon.grid import read_grid
+    from smtl_perception.benchmark.triathlon.plan import make_plan
+    from smtl_perception.benchmark.triathlon.report import write_reports
+    from smtl_perception.benchmark.triathlon.runner import run_plan
+
+    grid = grid or _shipped("triathlon.yaml")
+    content = read_grid(grid)
+    try:
+        plan = make_plan(content, data or Path(os.environ.get("SMTL_DATA", ".")), out)
+    except SmtlError as error:
+        raise SmtlError(f"{grid}: {error}") from error
+    outcome = run_plan(plan, scheduler, terminal.progress_bar, terminal.note)
+    for path in write_reports(outcome):
+        print(f"Wrote {path}")
+    if problems := outcome.problems():
+        advice = "The other results are kept. Mend the cause and run the same command again."
+        raise SmtlError("\n".join([f"{grid}: part of the grid failed.", *problems, advice]))
+
+
+def _require(*modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise SmtlError(
+            f"This benchmark needs {' and '.join(missing)}, which {sys.executable} lacks. "
+            'Run `pip install ".[benchmark]"` in the project\'s folder.'
+        )
+
+
+def _shipped(name: str) -> Path:
+    """Find a file of config/ in a source tree, or under the prefix that holds this package."""
+    root = Path(__file__).parents[2]
+    for folder in (root, *(prefix / "share" / "smtl_perception" for prefix in root.parents)):
+        if (folder / "config" / name).is_file():
+            return folder / "config" / name
+    raise SmtlError(f"This install has no config/{name}. Give its path in the project's folder as GRID.")
