@@ -34,9 +34,9 @@ def redrawn_accuracies(hits: Array, groups: Sequence[int], seed: int) -> Array:
 
 
 def percentile_interval(draws: Sequence[float | None]) -> tuple[float, float] | None:
-    """Return the middle 95% of the draws, or None if more than a tail of them are undefined."""
+    """Return the middle 95% of the draws, or None if they are all alike or over a tail are undefined."""
     defined = [draw for draw in draws if draw is not None]
     if len(defined) < (1 - TAIL) * len(draws):
         return None
     low, high = np.quantile(defined, [TAIL, 1 - TAIL]).tolist()
-    return low, high
+    return (low, high) if high - low > 1e-9 else None

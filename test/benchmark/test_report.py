@@ -18,7 +18,7 @@ inputs: [rgb, depth]
 size: 32
 epochs: 1
 tasks:
-  things: {kind: objects, data: things, paper_data: true}
+  things: {kind: objects, data: things, paper_data: true, batch: 8}
   turns: {kind: rotation, data: turns, inputs: [rgb], symmetry: ["<script>alert(1)</script>=z"]}
 methods:
   FT:
@@ -89,6 +89,7 @@ def test_the_pages_say_what_is_not_the_papers_and_show_labels_as_text(out, name)
         "things is not the paper's ROD in full",
         "turns is not the paper's LineMOD:",
         "1 epoch at 32x32 px, not 30 at 224 px",
+        "things has cells with batch 8, not 32",
         "depth: the scores cover only things",
         "symmetries of <script>alert(1)</script>",
     ):

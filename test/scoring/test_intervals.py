@@ -25,6 +25,7 @@ def test_methods_meet_the_same_redrawn_test_sets():
     assert percentile_interval(worse.tolist()) == pytest.approx((0.451, 0.549), abs=0.01)
 
 
-def test_often_undefined_draws_give_no_interval():
-    assert percentile_interval([1.0] * 99 + [None]) == (1, 1)
-    assert percentile_interval([1.0] * 90 + [None] * 10) is None
+def test_draws_that_are_often_undefined_or_never_differ_give_no_interval():
+    assert percentile_interval([1.0, 2.0] * 50 + [None]) == (1, 2)
+    assert percentile_interval([1.0, 2.0] * 50 + [None] * 10) is None
+    assert percentile_interval([1.0] * 100) is None

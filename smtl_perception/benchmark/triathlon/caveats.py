@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from smtl_perception.benchmark.triathlon import paper
+from smtl_perception.benchmark.triathlon.records import Record
 from smtl_perception.benchmark.triathlon.summary import Summary
 from smtl_perception.scoring.intervals import TAIL
 
@@ -23,32 +24,42 @@ _COUNT_TOLERANCE = 0.01
 
 
 def departures(summary: Summary) -> Iterator[str]:
-    """Say where the data, the scale or the metric is not the paper's."""
-    grid = summary.grid
-    for name, task in grid.tasks.items():
-        data, theirs = summary.outcome.plan.data[name], paper.DATA_SETS[task.kind]
-        samples = data.training_samples + data.test_samples
-        whole = data.labels == theirs.labels and abs(samples / theirs.samples - 1) <= _COUNT_TOLERANCE
-        if not (task.paper_data and whole):
-            yield (
-                f"{name} is not the paper's {theirs.name}{' in full' * task.paper_data}: "
-                f"it is {data.path.name}, with {samples:,} samples of {data.labels} labels "
-                f"({theirs.name} has {theirs.samples:,} of {theirs.labels})."
-            )
-        pools = {key: pool for key, pool in summary.pools.items() if key[2] == name}
-        scales = {
-            (pool.first.epochs, pool.first.size_px)
-            for (_, row, _), pool in pools.items()
-            if grid.methods[row].recipe == "paper" and pool.first.epochs
-        }
-        if others := sorted(scales - {(paper.EPOCHS, paper.SIZE_PX)}):
-            ran = " or ".join(f"{n} epoch{'s' * (n > 1)} at {w}x{h} px" for n, (w, h) in others)
-            yield f"{name} ran the paper's recipe for {ran}, not {paper.EPOCHS} at {paper.SIZE_PX[0]} px."
-        if labels := next((pool.first.report.get("symmetric_labels") for pool in pools.values()), None):
+    """Say where the data, the training or the metric is not the paper's."""
+    for name in summary.grid.tasks:
+        records = [pool.first for (_, _, task), pool in summary.pools.items() if task == name]
+        yield from _other_data(summary, name)
+        yield from _other_training(name, [x for x in records if x.options["recipe"] == "paper"])
+        if records and (labels := records[0].report.get("symmetric_labels")):
             yield f"{name} allows for the symmetries of {', '.join(labels)}; the paper's metric does not."
-    kinds = sorted(task.kind for task in grid.tasks.values())
+        if records and (leaked := records[0].report["trained_on"]):
+            yield f"{name} has {leaked} test samples that are also training samples, which flatters it."
+    kinds = sorted(task.kind for task in summary.grid.tasks.values())
     if kinds != sorted(paper.DATA_SETS):
         yield f"The paper has one task of each of three kinds; this grid has {', '.join(kinds)}."
+
+
+def _other_data(summary: Summary, name: str) -> Iterator[str]:
+    task, data = summary.grid.tasks[name], summary.outcome.plan.data[name]
+    theirs, samples = paper.DATA_SETS[task.kind], data.training_samples + data.test_samples
+    if data.labels != theirs.labels or abs(samples / theirs.samples - 1) > _COUNT_TOLERANCE:
+        yield (
+            f"{name} is not the paper's {theirs.name}{' in full' * task.paper_data}: its data has "
+            f"{samples:,} samples of {data.labels} labels, not {theirs.samples:,} of {theirs.labels}."
+        )
+    elif not task.paper_data:
+        yield f"{name} has the size of the paper's {theirs.name}, but the grid does not mark it paper_data."
+
+
+def _other_training(name: str, records: list[Record]) -> Iterator[str]:
+    scales = {(x.epochs, x.size_px) for x in records if x.epochs} - {(paper.EPOCHS, paper.SIZE_PX)}
+    if scales:
+        ran = " or ".join(f"{n} epoch{'s' * (n > 1)} at {w}x{h} px" for n, (w, h) in sorted(scales))
+        yield f"{name} ran the paper's recipe for {ran}, not {paper.EPOCHS} at {paper.SIZE_PX[0]} px."
+    if records:
+        adam_rate = paper.DATA_SETS[records[0].report["kind"]].adam_rate
+        for key, theirs in {"batch": paper.BATCH, "sgd_rate": paper.SGD_RATE, "adam_rate": adam_rate}.items():
+            if ours := sorted({x.options[key] for x in records} - {None, theirs}):
+                yield f"{name} has cells with {key} {' or '.join(f'{x:g}' for x in ours)}, not {theirs:g}."
 
 
 def score_notes(summary: Summary) -> Iterator[str]:
@@ -59,7 +70,7 @@ def score_notes(summary: Summary) -> Iterator[str]:
         if lacking := [task for task in grid.tasks if task not in tasks]:
             yield (
                 f"{input_name}: the scores cover only {', '.join(tasks)}, as there is no such input for "
-                f"{', '.join(lacking)}. DS and RevDS are sums, so fewer tasks earn less."
+                f"{', '.join(lacking)}. The paper's cover three, and DS and RevDS grow with each task."
             )
         causes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for row in (row for row in summary.rows if row.input == input_name):

@@ -85,6 +85,7 @@ def _worst_mistakes(trial: Trial, record: Record) -> list[Mistake]:
     badness = record.errors_deg or [answer.confidence for answer in trial.answers]
     wrong = sorted(np.flatnonzero(~record.hits()).tolist(), key=lambda i: -badness[i])
     firsts = set({(record.truths[i], record.guesses[i]): i for i in reversed(wrong)}.values())
+    shown = set(sorted(wrong, key=lambda i: i not in firsts)[:_MISTAKES])
     return [
         Mistake(
             image=trial.samples[i].image.name,
@@ -94,7 +95,8 @@ def _worst_mistakes(trial: Trial, record: Record) -> list[Mistake]:
             error_deg=record.errors_deg[i] if record.errors_deg else None,
             jpeg=_picture(trial.samples[i]),
         )
-        for i in sorted(wrong, key=lambda i: i not in firsts)[:_MISTAKES]
+        for i in wrong
+        if i in shown
     ]
 
 

@@ -70,7 +70,7 @@ def accuracy_against_par(summary: Summary) -> bytes:
             if row.input == input_name and (found := row.accuracy.get(task)):
                 par, look = summary.pools[input_name, row.name, task].first.par, _look(summary, row.name)
                 axes.plot([par, par], np.multiply(100, found.interval), color=look["color"], alpha=0.45)
-                axes.plot(par, 100 * found.value, markeredgecolor="white", markersize=8, **look)
+                axes.plot(par, 100 * found.value, markersize=6, zorder=3, **look)
         axes.set_xscale("symlog", linthresh=_LINEAR_BELOW_PAR, linscale=0.5)
         axes.set_xticks([0, 0.001, 0.01, 0.1, 1], ["0", "0.001", "0.01", "0.1", "1"])
         axes.set(xlim=(-_LINEAR_BELOW_PAR / 3, 1.6), xlabel="Par", ylabel="accuracy, %")

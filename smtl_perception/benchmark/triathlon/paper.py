@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 CREDIT = 'Tables III and IV of "The RGB-D Triathlon" (Cermelli et al., 2019)'
 EPOCHS, SIZE_PX = 30, (224, 224)
+BATCH, SGD_RATE = 32, 0.005
 
 
 class DataSet(NamedTuple):
-    """One of the paper's three data sets."""
+    """One of the paper's three data sets, and the rate that Adam used on it."""
 
     name: str
     labels: int
     samples: int
+    adam_rate: float
 
 
 class Printed(NamedTuple):
@@ -30,9 +32,9 @@ class Printed(NamedTuple):
 
 
 DATA_SETS = {
-    "objects": DataSet("ROD", 51, 41_877),
-    "rotation": DataSet("LineMOD", 15, 18_273),
-    "scene": DataSet("NYU", 10, 1_449),
+    "objects": DataSet("ROD", 51, 41_877, 1e-5),
+    "rotation": DataSet("LineMOD", 15, 18_273, 5e-5),
+    "scene": DataSet("NYU", 10, 1_449, 1e-4),
 }
 PRINTED = {
     ("rgb", "finetune"): Printed(90.8, 96.7, 67.5, 1.00, 85.0, 750, 8, 0),

@@ -65,6 +65,11 @@ def _accuracies(summary: Summary) -> Table:
         f"A rotation counts with the right label and an error under 20°. Paper columns quote {CREDIT}.",
         [*columns, Entry("AvgA"), Entry("paper", quoted=True)],
         [(row, list(entries(row))) for row in summary.rows],
+        [
+            f"{name}: AvgA covers only {', '.join(grid.tasks_with(name))}."
+            for name in grid.inputs
+            if grid.tasks_with(name) != list(grid.tasks)
+        ],
     )
 
 
@@ -80,7 +85,7 @@ def _scores(summary: Summary) -> Table:
                 entries.append(_quoted(row, key, digits))
     return Table(
         "Scores (Table IV)",
-        "With 95% bootstrap intervals, left out where too many redrawn test sets give no score. "
+        "With 95% bootstrap intervals, left out where redrawn test sets agree or often give no score. "
         "RevDS formula is the paper's equation; RevDS table is the rule that its printed column follows. "
         "A partial score leaves out the tasks on which it is undefined.",
         columns,
