@@ -40,5 +40,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.extras: $(BUILD_INPUTS) | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet '$(TORCH)' --editable '.[train,dev]'
+	$(BIN)/python -m pip install --quiet '$(TORCH)' --editable '.[train,benchmark,dev]'
 	touch .venv/.runtime $@

@@ -59,8 +59,9 @@ def _row(case: Case, data: Path, out: Path, seed: int) -> tuple[str, bool]:
     missed = [name for name, met in checks.items() if not met]
     return (
         f"| `{case.name}` | {case.kind} | {info['input']} | {int8['samples']} | {case.target:.1%} "
-        f"| {int8['accuracy']:.1%} | {fp32['accuracy']:.1%} | {int8['calibration_error']:.3f} | {seconds:.0f} s "
-        f"| {info['par']:.4f} | {info['size_bytes'] / 1e6:.2f} MB | {', '.join(missed) or 'none'} |"
+        f"| {int8['accuracy']:.1%} | {fp32['accuracy']:.1%} | {int8['calibration_error']:.3f} "
+        f"| {seconds:.0f} s | {info['par']:.4f} | {info['size_bytes'] / 1e6:.2f} MB "
+        f"| {', '.join(missed) or 'none'} |"
     ), not missed
 
 
@@ -73,7 +74,8 @@ def main(
     """Print the accuracy table as Markdown; fail if a target is missed."""
     rows = [_row(case, data, out, seed) for case in CASES if not names or case.name in names]
     print(
-        "| Data | Kind | Input | Test samples | Target | int8 | fp32 | Calibration error | Training | Par | Pack | Missed |"
+        "| Data | Kind | Input | Test samples | Target | int8 | fp32 | Calibration error "
+        "| Training | Par | Pack | Missed |"
     )
     print("|---" * 12 + "|", *(line for line, _ in rows), sep="\n")
     raise typer.Exit(not all(met for _, met in rows))

@@ -12,12 +12,13 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.splits import part_of
-from smtl_perception.fitting.cache import Views
-from smtl_perception.fitting.recipes import FAST
+from smtl_perception.fitting.recipes import FAST, PAPER
+from smtl_perception.fitting.views import Views
 from smtl_perception.outputs import staged
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.network import measure_ranges
@@ -35,6 +36,10 @@ def main(out: Path, data: Annotated[Path, typer.Option(envvar="SMTL_DATA")]) -> 
     for name, kind in SETS.items():
         samples = part_of(read_dataset(data / name), "train")
         streams = FAST[kind].input("rgbd" if samples[0].depth else "rgb", None, adapts=False)
+        if samples[0].depth:
+            streams = replace(
+                streams, streams=streams.streams + PAPER[kind].input("depth", 128, adapts=False).streams
+            )
         views = Views(streams, KINDS[kind].per_box, 2, FAST[kind].augmentation, seed=0)
         for index in np.linspace(0, len(samples) - 1, SAMPLES_PER_SET, dtype=int).tolist():
             for stream, pictures in zip(streams.streams, views.draw(samples[index], index)[0], strict=True):

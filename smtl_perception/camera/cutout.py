@@ -28,7 +28,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True)
 class _Piece:
-    """Raised cells: their box on the grid, 4xN (two floor-plan axes, height, depth), and the tiles under them."""
+    """Raised cells, 4xN (two floor-plan axes, height, depth), with their box and the tiles under them."""
 
     box: Box
     cells: Array

@@ -183,7 +183,7 @@ def _has_every_chunk(png: bytes) -> bool:
     while at + 12 <= len(png):
         length, kind = struct.unpack_from(">I4s", png, at)
         if kind == b"IEND":
-            return length == 0
+            return bool(length == 0)
         at += 12 + length
     return False
 

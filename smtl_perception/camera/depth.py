@@ -28,7 +28,7 @@ def surface_normals(depth_m: Array, size: tuple[int, int], focal_px: tuple[float
     # Inverse depth is linear across a plane, so smoothing it keeps planes flat. Carrying the
     # validity mask through the same filters bridges small holes.
     valid = (depth_m > 0).astype(np.float32)
-    inverse = valid / np.maximum(depth_m, np.float32(1e-3))
+    inverse: Array = valid / np.maximum(depth_m, np.float32(1e-3))
     inverse, weight = (
         cv2.GaussianBlur(resize(plane, size), (5, 5), _SMOOTHING_PX, borderType=cv2.BORDER_REPLICATE)
         for plane in (inverse, valid)

@@ -51,13 +51,13 @@ def overlap(a: Sequence[float], b: Sequence[float]) -> float:
     return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
 
 
-def resize(image: Array, size: tuple[int, int]) -> Array:
-    """Resize without aliasing. Halvings and one linear step are far quicker than area sampling."""
+def resize(image: Array, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """Resize without aliasing. Halvings and one last step are far quicker than area sampling."""
     while True:
         now = image.shape[1], image.shape[0]
         half = [side // 2 if side >= 2 * wanted else side for side, wanted in zip(now, size, strict=True)]
         if tuple(half) in (now, size):
-            return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+            return cv2.resize(image, size, interpolation=interpolation)
         image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from smtl_perception.cli.options import Data, Force, Fps, Json, PackFile, Precision, Threads
+from smtl_perception.cli.options import Data, Force, Fps, Json, PackFile, Precision, Split, Symmetry, Threads
 from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.errors import SmtlError
-from smtl_perception.outputs import staged
+from smtl_perception.outputs import require_writable, staged
 
 
 def train(
@@ -16,23 +16,32 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(help="The pack to write, NAME.safetensors; NAME names the task.")],
     method: Annotated[
-        str | None, typer.Option(help="head or lora.", show_default="lora; head for place")
+        str | None,
+        typer.Option(
+            help="head (FE), batchnorm, lora, piggyback (PB), bat, series (RS), parallel (RP), finetune (FT).",
+            show_default="lora; bat in the paper recipe; head for place",
+        ),
     ] = None,
     input_name: Annotated[
         str | None, typer.Option("--input", help="rgb, depth or rgbd.", show_default="what the data has")
     ] = None,
-    recipe: Annotated[str, typer.Option(help="The training recipe.")] = "fast",
+    recipe: Annotated[str, typer.Option(help="fast or paper.")] = "fast",
     exclude: Annotated[list[str] | None, typer.Option(help="A label to leave out; repeatable.")] = None,
     validation: Annotated[
         Path | None, typer.Option(help="Data to calibrate on.", show_default="cut from DATA")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the data, for an adapter.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the data.")] = None,
     size: Annotated[int | None, typer.Option(help="The width of the network's input, in pixels.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same pack.")] = 0,
     device: Annotated[str, typer.Option(help="Where an adapter trains: auto, cpu or cuda.")] = "auto",
+    split: Split = None,
+    symmetry: Symmetry = None,
+    adam_rate: Annotated[float | None, typer.Option(help="Adam's learning rate.")] = None,
+    sgd_rate: Annotated[float | None, typer.Option(help="SGD's learning rate, in the paper recipe.")] = None,
+    batch: Annotated[int | None, typer.Option(min=2, help="Samples in a batch.", show_default="32")] = None,
     force: Force = False,
 ) -> None:
-    """Train a task on the data's training part."""
+    """Train a task on the data's training part. After a kill, the same command resumes."""
     from smtl_perception.tasks.names import task_name
     from smtl_perception.tasks.pack import SUFFIX
     from smtl_perception.training import job
@@ -41,26 +50,43 @@ def train(
     if out.suffix != SUFFIX:
         raise SmtlError(f"{out}: a pack's name ends in {SUFFIX}. Pass --out {out.parent / out.stem}{SUFFIX}.")
     task_name(out)
+    require_writable(out, replace=force)
+    checkpoint = out.with_suffix(".resume")
     options = Options(
-        method, input_name, recipe, tuple(exclude or ()), validation, epochs, size, seed, device
+        method=method,
+        input=input_name,
+        recipe=recipe,
+        exclude=tuple(exclude or ()),
+        validation=validation,
+        epochs=epochs,
+        size=size,
+        seed=seed,
+        device=device,
+        split=split,
+        symmetry=tuple(symmetry or ()),
+        adam_rate=adam_rate,
+        sgd_rate=sgd_rate,
+        batch=batch,
+        checkpoint=checkpoint,
     )
+    pack = job.train(kind, data, options, progress_bar)
     with staged(out, replace=force) as draft:
-        pack = job.train(kind, data, options, progress_bar)
         draft.write_bytes(pack.to_bytes())
+    checkpoint.unlink(missing_ok=True)
     header, record = pack.header, pack.header.training
-    print(
-        f"Wrote {out}: {header.method} on {header.input.name}, {len(header.labels)} labels, {record.samples} samples."
-    )
-    if record.validation_accuracy is not None:
-        print(
-            f"Validation accuracy: {record.validation_accuracy:.1%} on {record.validation_samples} samples."
-        )
+    print(f"Wrote {out}: {header.method} on {header.input.name}, from {record.samples} samples.")
+    if record.validation_accuracy is None:
+        print("Nothing was held out, so its confidences are not calibrated. --validation does that.")
+    else:
+        print(f"Validation accuracy: {record.validation_accuracy:.1%}.")
 
 
 def evaluate(
     pack: PackFile,
     data: Data,
     as_json: Json = False,
+    split: Split = None,
+    symmetry: Symmetry = None,
     fps: Fps = 5.0,
     precision: Precision = "int8",
     threads: Threads = 2,
@@ -69,7 +95,14 @@ def evaluate(
     from smtl_perception.scoring import evaluation
 
     report = evaluation.evaluate(
-        pack, data, fps=fps, precision=precision, threads=threads, progress=progress_bar
+        pack,
+        data,
+        split=split,
+        symmetry=symmetry or (),
+        fps=fps,
+        precision=precision,
+        threads=threads,
+        progress=progress_bar,
     )
     if report["trained_on"]:
         note(

@@ -10,7 +10,7 @@ from smtl_perception.arrays import Array
 
 
 def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> tuple[float, float]:
-    """Return the factor that best calibrates logits to which `prior` is then added, and the loss that is left."""
+    """Return the factor that best calibrates logits before `prior` is added, and the loss that is left."""
     spread = float(logits.std(axis=1).mean()) + 1e-9
     targets = _smoothed(truth, logits.shape[1])
 
@@ -33,6 +33,14 @@ def fit_choice(evidence: Array, truth: Array, available: Array | None = None) ->
 
     weights: Array = minimize(loss, np.zeros(len(size)), method="BFGS").x / size
     return weights
+
+
+def fit_hits(evidence: Array, hits: Array) -> dict[str, float]:
+    """Fit the logistic curve from one number about each rotation to its chance of being a hit."""
+    terms = np.zeros((hits.size, 2, 2))
+    terms[:, 1] = np.column_stack([np.ones(hits.size), evidence.ravel()])
+    bias, slope = fit_choice(terms, hits.ravel().astype(int)).tolist()
+    return {"hit_bias": bias, "hit_slope": slope}
 
 
 def _smoothed(truth: Array, choices: int) -> Array:

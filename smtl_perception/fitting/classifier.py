@@ -9,9 +9,10 @@ from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_temperature
 from smtl_perception.fitting.lesson import Fitted, Lesson
-from smtl_perception.fitting.linear import Linear, Moments, Scaling, discriminants
+from smtl_perception.fitting.linear import MOST_SOLVERS, Linear, Moments, Scaling, discriminants
 from smtl_perception.fitting.parallel import in_parallel
 
+ABSTAIN_BELOW = 0.5
 _SHRINKAGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 # How often a label was recorded says something, but not everything, about what a robot will meet.
 _PRIOR_POWER = 0.5
@@ -44,7 +45,7 @@ class ClassifierLearner:
         right = draft(self.cache.features[held, 0]).argmax(axis=1) == self.lesson.truth[held]
         head = self._calibrated(self._discriminant(self.lesson.taught), factor)
         tensors = {"head.weight": head.weight, "head.bias": head.bias}
-        return Fitted(tensors, float(right.mean()), {"abstain_below": 0.5}), right
+        return Fitted(tensors, float(right.mean()), {"abstain_below": ABSTAIN_BELOW}), right
 
     def _calibrated(self, head: Linear, factor: float) -> Linear:
         return Linear(head.weight * np.float32(factor), head.bias * np.float32(factor) + self._prior)
@@ -66,7 +67,7 @@ class ClassifierLearner:
             rest = whole.without(Moments.of(features, self._one_hot, held, scaling))
             return [head(features[held, 0]) for head in discriminants(rest, scaling, _SHRINKAGES)]
 
-        logits = list(in_parallel(held_out_logits, parts))
+        logits = list(in_parallel(held_out_logits, parts, MOST_SOLVERS))
         truth = lesson.truth[np.concatenate(parts)]
         losses = [fit_temperature(each, truth, self._prior)[1] for each in np.concatenate(logits, axis=1)]
         return _SHRINKAGES[int(np.argmin(losses))]

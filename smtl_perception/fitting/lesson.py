@@ -29,10 +29,17 @@ class Lesson:
     learning: Array
     validation: Array
     taught: Array
+    symmetries: tuple[Array, ...]
 
     @classmethod
     def of(
-        cls, streams: Input, training: Sequence[Sample], validation: Sequence[Sample], seed: int
+        cls,
+        streams: Input,
+        training: Sequence[Sample],
+        validation: Sequence[Sample],
+        seed: int,
+        *,
+        cut: bool = True,
     ) -> Lesson:
         """Number the samples, and cut a validation part if none is given. An untaught label comes last."""
         labels = tuple(sorted({sample.label for sample in training}))
@@ -40,8 +47,24 @@ class Lesson:
         samples = [*training, *validation]
         truth = np.array([number.get(sample.label, len(labels)) for sample in samples])
         folds, taught = deal_folds(training, seed), np.arange(len(training))
-        held = np.arange(len(training), len(samples)) if validation else np.flatnonzero(folds == 0)
-        return cls(streams, samples, labels, truth, folds, np.setdiff1d(taught, held), held, taught)
+        held = np.arange(len(training), len(samples)) if validation else np.flatnonzero((folds == 0) & cut)
+        given = {sample.label: sample.symmetry for sample in training}
+        symmetries = tuple(s.rotations() if (s := given[label]) else np.eye(3)[None] for label in labels)
+        return cls(
+            streams, samples, labels, truth, folds, np.setdiff1d(taught, held), held, taught, symmetries
+        )
+
+    def nearest_alike(self, samples: Array, rotations: Array, guesses: Array) -> Array:
+        """Swap each sample's rotation for the one, of those that look the same, nearest to a guess."""
+        nearest = rotations.copy()
+        for label in np.unique(self.truth[samples]):
+            turns, own = self.symmetries[label], self.truth[samples] == label
+            if len(turns) > 1:
+                offsets = rotations[own].swapaxes(-1, -2) @ guesses[own]
+                nearest[own] = (
+                    rotations[own] @ turns[np.tensordot(offsets, turns, ([-2, -1], [1, 2])).argmax(-1)]
+                )
+        return nearest
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, thinned
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS
+from smtl_perception.fitting.disk import DiskArray
 from smtl_perception.tasks.streams import Input
 
 _DEPTH_WEIGHT = 0.7
-_CHUNK_SAMPLES = 512
+_CHUNK_SAMPLES = 256
+# Each fit in progress holds a few matrices of up to 100 MB.
+MOST_SOLVERS = 4
 
 
 @dataclass(frozen=True)
@@ -37,21 +40,20 @@ class Scaling:
     gain: Array
 
     @classmethod
-    def of(cls, features: Array, streams: Input) -> Scaling:
+    def of(cls, features: DiskArray, streams: Input) -> Scaling:
         """Measure a few thousand samples' first views."""
-        rows = features[:: max(1, len(features) // 2000), 0]
+        rows = features[thinned(np.arange(len(features)), 2000), 0]
         mean, variance = rows.mean(axis=0), rows.var(axis=0)
-        gains: list[float] = []
-        for stream in streams.streams:
+        gain = np.empty_like(mean)
+        for stream, spans in zip(streams.streams, streams.spans, strict=True):
             weight = _DEPTH_WEIGHT if stream.encoding in DEPTH_ENCODINGS else 1.0
-            for tap in stream.taps:
-                span = slice(len(gains), len(gains) + tap.length)
+            for span in spans:
                 # The floor keeps a stream that never changes, such as constant depth, from being amplified.
                 energy = max(variance[span].sum(), 1e-3 * (mean[span] ** 2).sum())
-                gains += [weight / np.sqrt(energy)] * tap.length
-        return cls(mean, np.array(gains, np.float32))
+                gain[span] = weight / np.sqrt(energy)
+        return cls(mean, gain)
 
-    def chunks(self, features: Array, members: Array) -> Iterator[tuple[Array, Array]]:
+    def chunks(self, features: DiskArray, members: Array) -> Iterator[tuple[Array, Array]]:
         """Yield some samples' indices and their scaled features, one row for each view."""
         for first in range(0, len(members), _CHUNK_SAMPLES):
             some = members[first : first + _CHUNK_SAMPLES]
@@ -74,7 +76,7 @@ class Moments:
     xy: Array
 
     @classmethod
-    def of(cls, features: Array, targets: Array, members: Array, scaling: Scaling) -> Moments:
+    def of(cls, features: DiskArray, targets: Array, members: Array, scaling: Scaling) -> Moments:
         """Sum over some samples' views. Targets are given for each view, or once for each sample."""
         length, outputs = features.shape[2], targets.shape[2]
         x, y, xx, xy = (

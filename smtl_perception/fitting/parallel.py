@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from smtl_perception.progress import Progress
+
 T = TypeVar("T")
 U = TypeVar("U")
-_MOST_THREADS = 16
 
 
 def usable_cores() -> int:
@@ -17,10 +18,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+def in_parallel(work: Callable[[T], U], items: Iterable[T], most_threads: int = 16) -> Iterator[U]:
     """Yield the results in order. An error or Ctrl-C cancels what has not started."""
-    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), most_threads))
     try:
         yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def for_each(title: str, work: Callable[[int], None], count: int, progress: Progress) -> None:
+    """Do `work` for each number below `count`."""
+    for _ in progress(title, in_parallel(work, range(count)), count):
+        pass

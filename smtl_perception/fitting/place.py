@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, thinned
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_choice
 from smtl_perception.fitting.lesson import Fitted, Lesson
@@ -55,7 +55,7 @@ class PlaceLearner:
 
     def whitening(self) -> Whitening:
         """Fit the descriptors' axes to the taught frames."""
-        cells = self._cells(_thinned(self.lesson.taught, 1000), 0)
+        cells = self._cells(thinned(self.lesson.taught, 1000), 0)
         rows = cells.reshape(-1, cells.shape[-1])
         variances, axes = (x[..., -_DESCRIPTOR_LENGTH:] for x in np.linalg.eigh(np.cov(rows.T)))
         projection = axes / np.sqrt(variances + 1e-3 * variances[-1] + 1e-12)
@@ -65,7 +65,7 @@ class PlaceLearner:
         return cells_of(self.cache.features[index, view], self.lesson.input)
 
     def _key_frames(self, whitening: Whitening) -> tuple[Array, Array, Array]:
-        """Return the key frames, the sample that each came from, and the key frame that stands for each sample."""
+        """Return the key frames, the sample that each came from, and each sample's key frame."""
         keys: list[Array] = []
         sources: list[int] = []
         owners = []
@@ -86,7 +86,7 @@ class PlaceLearner:
         frames = (
             other_drive if len(other_drive) else lesson.validation if lesson.input.adapts else lesson.taught
         )
-        for turn, index in enumerate(_thinned(frames, _MOST_QUERIES).tolist()):
+        for turn, index in enumerate(thinned(frames, _MOST_QUERIES).tolist()):
             # A taught frame gets another viewpoint and light, and loses its own key frame.
             usable = (
                 np.ones(len(sources), bool) if len(other_drive) else np.arange(len(sources)) != owners[index]
@@ -95,7 +95,3 @@ class PlaceLearner:
             yield index, view, usable
             if turn % _UNKNOWN_EVERY == 0 and lesson.truth[index] < len(lesson.labels):
                 yield index, view, rooms != lesson.truth[index]
-
-
-def _thinned(indices: Array, most: int) -> Array:
-    return indices[:: -(-len(indices) // most)]

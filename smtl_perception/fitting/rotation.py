@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.fitting.calibration import fit_choice
+from smtl_perception.fitting.cache import Cache
+from smtl_perception.fitting.calibration import fit_hits
 from smtl_perception.fitting.classifier import ClassifierLearner
-from smtl_perception.fitting.lesson import Fitted
-from smtl_perception.fitting.linear import Linear, Moments, Scaling, regressors
+from smtl_perception.fitting.lesson import Fitted, Lesson
+from smtl_perception.fitting.linear import MOST_SOLVERS, Linear, Moments, Scaling, regressors
 from smtl_perception.fitting.parallel import in_parallel
 from smtl_perception.scoring.measures import rotation_error_deg
 from smtl_perception.tasks.rotations import HIT_DEG, nearest_rotations
@@ -17,7 +18,21 @@ _SHRINKAGES = (0.03, 0.2, 1.0, 5.0)
 
 
 class RotationLearner(ClassifierLearner):
-    """Adds a regressor of the rotation matrix for each label."""
+    """Adds a regressor of the rotation matrix for each label.
+
+    A symmetric object looks the same in several rotations, whose mean is none. Its targets are therefore
+    chosen to agree: first with one another, then with the regressor.
+    """
+
+    def __init__(self, lesson: Lesson, cache: Cache) -> None:
+        super().__init__(lesson, cache)
+        self._symmetric = np.flatnonzero([len(lesson.symmetries[label]) > 1 for label in lesson.truth])
+        for label in np.unique(lesson.truth[self._symmetric]):
+            own = np.flatnonzero(lesson.truth == label)
+            centre = cache.rotations[own[0], 0]
+            for _ in range(3):
+                self._align(own, np.broadcast_to(centre, cache.rotations[own].shape))
+                centre = cache.rotations[own].mean(axis=(0, 1))
 
     def regressors(self, members: Array, shrinkages: tuple[float, ...]) -> list[list[Linear]]:
         """Return, for each shrinkage, each label's regressor."""
@@ -29,31 +44,39 @@ class RotationLearner(ClassifierLearner):
             moments = Moments.of(features, targets, members[lesson.truth[members] == label], scaling)
             return list(regressors(moments, scaling, shrinkages))
 
-        by_label = in_parallel(fit_one, range(len(lesson.labels)))
+        by_label = in_parallel(fit_one, range(len(lesson.labels)), MOST_SOLVERS)
         return [list(heads) for heads in zip(*by_label, strict=True)]
 
     def fit(self) -> Fitted:
         """Fit the pack's heads to the cache's present features."""
         named, right = self.fit_labels()
+        for shrinkage in _SHRINKAGES[:0:-1] if len(self._symmetric) else ():
+            (heads,) = self.regressors(self.lesson.learning, (shrinkage,))
+            self._align(self._symmetric, self._predict(heads, self._symmetric))
         trials = [self._validate(heads) for heads in self.regressors(self.lesson.learning, _SHRINKAGES)]
         best = int(np.argmin([errors_deg.mean() for errors_deg, _ in trials]))
         errors_deg, distances = trials[best]
         hits = errors_deg < HIT_DEG
-        evidence = np.zeros((hits.size, 2, 2))
-        evidence[:, 1] = np.column_stack([np.ones(hits.size), distances.ravel()])
-        bias, slope = fit_choice(evidence, hits.ravel().astype(int)).tolist()
         heads = self.regressors(self.lesson.taught, (_SHRINKAGES[best],))[0]
         tensors = {
             "rotation.weight": np.stack([head.weight for head in heads]),
             "rotation.bias": np.stack([head.bias for head in heads]),
         }
-        calibration = named.calibration | {"hit_bias": bias, "hit_slope": slope}
+        calibration = named.calibration | fit_hits(distances, hits)
         return Fitted(named.tensors | tensors, float((right & hits[:, 0]).mean()), calibration)
+
+    def _align(self, samples: Array, guesses: Array) -> None:
+        self.cache.rotations[samples] = self.lesson.nearest_alike(
+            samples, self.cache.rotations[samples], guesses
+        )
+
+    def _predict(self, heads: list[Linear], samples: Array) -> Array:
+        raw = np.stack([heads[self.lesson.truth[index]](self.cache.features[index]) for index in samples])
+        return raw.reshape(len(samples), -1, 3, 3)
 
     def _validate(self, heads: list[Linear]) -> tuple[Array, Array]:
         """Return each validation view's error, and its distance from a rotation."""
         held = self.lesson.validation
-        raw = np.stack([heads[self.lesson.truth[index]](self.cache.features[index]) for index in held])
-        rotations, distances = nearest_rotations(raw.reshape(-1, 3, 3))
-        errors_deg = rotation_error_deg(rotations, self.cache.rotations[held].reshape(-1, 3, 3))
-        return errors_deg.reshape(raw.shape[:2]), distances.reshape(raw.shape[:2])
+        rotations, distances = nearest_rotations(self._predict(heads, held))
+        wanted = self.lesson.nearest_alike(held, self.cache.rotations[held], rotations)
+        return rotation_error_deg(rotations, wanted), distances

@@ -13,7 +13,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.cutout import cut_out
-from smtl_perception.camera.encodings import Encoding, camera_of, encode
+from smtl_perception.camera.encodings import Crop, Encoding, camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.geometry import position_m
 from smtl_perception.camera.regions import Box, checked_boxes, grown
@@ -40,6 +40,7 @@ class _View(NamedTuple):
 
     per_box: bool
     margin: float
+    crop: Crop
     encoding: Encoding
     size: tuple[int, int]
 
@@ -60,7 +61,8 @@ class Perception:
         self._views: dict[_View, dict[tuple[str, int], Chain]] = defaultdict(dict)
         for name, task in self.tasks.items():
             for index, chain in enumerate(task.chains):
-                view = _View(task.per_box, task.header.input.margin, chain.stream.encoding, chain.stream.size)
+                rule, stream = task.header.input, chain.stream
+                view = _View(task.per_box, rule.margin, rule.crop, stream.encoding, stream.size)
                 self._views[view][name, index] = chain
 
     @classmethod
@@ -166,6 +168,8 @@ class Perception:
 def _look(frame: Frame, boxes: list[Box], view: _View, chains: Mapping[tuple[str, int], Chain]) -> _Features:
     camera = camera_of(frame, per_box=view.per_box)
     regions = [grown(box, view.margin, frame.size) for box in boxes]
-    pictures = np.stack([encode(frame, region, view.encoding, view.size, camera) for region in regions])
+    pictures = np.stack(
+        [encode(frame, region, camera, view.crop, view.encoding, view.size) for region in regions]
+    )
     done: dict[Network, Array] = {}
     return {key: chain.pool(chain.run(pictures, done)) for key, chain in chains.items()}

@@ -15,7 +15,7 @@ from smtl_perception.runtime.graph import Ranges
 from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.tasks.methods.base import Method
-from smtl_perception.tasks.streams import Stream, pooled
+from smtl_perception.tasks.streams import Stream, Tap
 
 RANGES_VERSION = 1
 
@@ -49,20 +49,22 @@ class Chain:
             x = done[network]
         return {stage: done[network] for stage, network in self.networks.items()}
 
-    def resume(self, shared: dict[str, Array]) -> dict[str, Array]:
-        """Add the adapted stages' outputs to those of the shared stages."""
-        outputs, x = dict(shared), shared[self.stream.shared[-1]]
+    def resume(self, x: Array) -> dict[str, Array]:
+        """Return the adapted stages' outputs, from the last shared stage's."""
+        outputs = {}
         for stage in self.stream.adapted:
             outputs[stage] = x = self.networks[stage](x)
         return outputs
 
+    def tapped(self, tap: Tap, outputs: dict[str, Array]) -> Array:
+        """Return one tap's features for each picture."""
+        maps = self.networks[tap.stage].grid.reals(outputs[tap.stage])
+        features: Array = tap.pool(maps, tap.averaging(*maps.shape[1:3]))
+        return features
+
     def pool(self, outputs: dict[str, Array]) -> Array:
         """Return a row of features for each picture."""
-        rows = []
-        for tap in self.stream.taps:
-            maps = self.networks[tap.stage].grid.reals(outputs[tap.stage])
-            rows.append(pooled(maps, tap.averaging(*maps.shape[1:3])))
-        return np.concatenate(rows, axis=1)
+        return np.concatenate([self.tapped(tap, outputs) for tap in self.stream.taps], axis=1)
 
 
 class Trunk:

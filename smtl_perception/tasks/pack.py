@@ -13,6 +13,7 @@ from safetensors.numpy import save
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.methods.base import STATISTICS
 from smtl_perception.tasks.resnet import BACKBONE_REALS
 from smtl_perception.tasks.streams import Input, Stream
 
@@ -96,21 +97,23 @@ class Pack:
         return found
 
     def adapter(self, stream: Stream) -> Tensors:
-        """Return one stream's adapter, under the backbone's names."""
-        prefix = adapter_prefix(stream)
-        return {name.removeprefix(prefix): x for name, x in self.tensors.items() if name.startswith(prefix)}
+        """Return one stream's adapter and running statistics, under the backbone's names."""
+        prefixes = f"adapter.{stream.encoding}.", f"statistics.{stream.encoding}."
+        return {name.split(".", 2)[2]: x for name, x in self.tensors.items() if name.startswith(prefixes)}
 
     @property
     def par(self) -> float:
         """The paper's Par: the adapters' bits over those of one fp32 backbone for each stream."""
-        streams = self.header.input.streams
-        size = sum(x.nbytes for stream in streams for x in self.adapter(stream).values())
-        return size / (4 * BACKBONE_REALS * len(streams))
+        size = sum(x.nbytes for name, x in self.tensors.items() if name.startswith("adapter."))
+        return size / (4 * BACKBONE_REALS * len(self.header.input.streams))
 
 
-def adapter_prefix(stream: Stream) -> str:
-    """Return what the names of a stream's adapter tensors start with."""
-    return f"adapter.{stream.encoding}."
+def adapter_tensors(stream: Stream, adapter: Tensors) -> Tensors:
+    """Name a stream's adapter as a pack does. Running statistics stand apart, as Par leaves them out."""
+    return {
+        f"{'statistics' if name.endswith(STATISTICS) else 'adapter'}.{stream.encoding}.{name}": x
+        for name, x in adapter.items()
+    }
 
 
 def _parse(path: Path, text: str | None) -> Header:

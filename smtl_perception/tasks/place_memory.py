@@ -24,7 +24,7 @@ def cells_of(features: Array, streams: Input) -> Array:
 
 @dataclass(frozen=True)
 class Whitening:
-    """Turns a cell's channels into a short unit vector, in which rare patterns count as much as common ones."""
+    """Turns a cell's channels into a short unit vector, in which rare patterns count like common ones."""
 
     mean: Array
     projection: Array
@@ -36,7 +36,7 @@ class Whitening:
 
 def stored(descriptors: Array) -> Array:
     """Return descriptors as the int8 that a pack keeps."""
-    return np.rint(descriptors * _INT8_UNIT).astype(np.int8)
+    return np.asarray(np.rint(descriptors * _INT8_UNIT), np.int8)
 
 
 def likeness(keys: Array, query: Array) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 STAGES = ("stem", "layer1", "layer2", "layer3", "layer4")
@@ -25,6 +26,11 @@ class Conv:
     outputs: int
     kernel: int
     stride: int
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """The kernel's shape."""
+        return self.outputs, self.inputs, self.kernel, self.kernel
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ BLOCKS = {
         _block(f"{stage}.0", CHANNELS[before], CHANNELS[stage]),
         _block(f"{stage}.1", CHANNELS[stage], CHANNELS[stage]),
     )
-    for before, stage in zip(STAGES, STAGES[1:], strict=False)
+    for before, stage in pairwise(STAGES)
 }
 
 

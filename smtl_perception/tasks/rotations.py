@@ -12,11 +12,11 @@ HIT_DEG = 20.0
 
 
 def nearest_rotations(matrices: Array) -> tuple[Array, Array]:
-    """Project Nx3x3 matrices onto the rotations; also return how far each had to move."""
+    """Project 3x3 matrices onto the rotations; also return how far each had to move."""
     u, _, vt = np.linalg.svd(matrices.astype(np.float64))
-    u[:, :, 2] *= np.linalg.det(u @ vt)[:, None]
+    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
     rotations = u @ vt
-    return rotations, np.linalg.norm(rotations - matrices, axis=(1, 2))
+    return rotations, np.linalg.norm(rotations - matrices, axis=(-2, -1))
 
 
 def to_quaternion(rotation: Array) -> tuple[float, float, float, float]:
@@ -40,4 +40,4 @@ def rotated_axes(quaternion_xyzw: Sequence[float]) -> Array:
     """Return, as rows, where a unit quaternion takes the x, y and z axes."""
     vector, w = np.array(quaternion_xyzw[:3]), quaternion_xyzw[3]
     half = np.cross(vector, np.eye(3))
-    return np.eye(3) + 2 * (w * half + np.cross(vector, half))
+    return np.asarray(np.eye(3) + 2 * (w * half + np.cross(vector, half)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.encodings import DEPTH_ENCODINGS, Encoding
+from smtl_perception.camera.encodings import DEPTH_ENCODINGS, Crop, Encoding
 from smtl_perception.tasks.resnet import CHANNELS, STAGES
 
 Stage = Literal["stem", "layer1", "layer2", "layer3", "layer4"]
@@ -19,11 +20,15 @@ _Cells = Annotated[int, msgspec.Meta(ge=1, le=32)]
 
 
 class Tap(msgspec.Struct, frozen=True):
-    """A stage's output, averaged over a grid of cells."""
+    """A stage's output, averaged over a grid of cells.
+
+    Taking the root keeps a few strong channels from drowning out the rest.
+    """
 
     stage: Stage
     columns: _Cells = 1
     rows: _Cells = 1
+    root: bool = True
 
     @property
     def length(self) -> int:
@@ -33,6 +38,12 @@ class Tap(msgspec.Struct, frozen=True):
     def averaging(self, height: int, width: int) -> Array:
         """Return the matrix that takes a map's positions to the cells."""
         return _averaging(self.rows, self.columns, height, width)
+
+    def pool(self, maps: Any, averaging: Any) -> Any:
+        """Turn NxHxWxC activations into a row of features each, in numpy or torch."""
+        count, height, width, channels = maps.shape
+        cells = (averaging @ maps.reshape(count, height * width, channels)).reshape(count, -1)
+        return (cells + 1e-4) ** 0.5 if self.root else cells
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -69,7 +80,7 @@ class Input(msgspec.Struct, frozen=True):
     """A task's streams, and the rule by which a box becomes a picture."""
 
     streams: Annotated[tuple[Stream, ...], msgspec.Meta(min_length=1)]
-    crop: Literal["stretch"] = "stretch"
+    crop: Crop = "stretch"
     margin: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
     rotations: Literal["ray", "camera"] = "ray"
 
@@ -77,6 +88,12 @@ class Input(msgspec.Struct, frozen=True):
     def length(self) -> int:
         """The number of features, over all streams."""
         return sum(tap.length for stream in self.streams for tap in stream.taps)
+
+    @property
+    def spans(self) -> list[list[slice]]:
+        """Where the features of each tap of each stream lie in a row."""
+        ends = accumulate(tap.length for stream in self.streams for tap in stream.taps)
+        return [[slice((end := next(ends)) - tap.length, end) for tap in s.taps] for s in self.streams]
 
     @property
     def adapts(self) -> bool:
@@ -90,18 +107,9 @@ class Input(msgspec.Struct, frozen=True):
         return "depth" if all(depth) else "rgbd" if any(depth) else "rgb"
 
 
-def pooled(maps: Any, averaging: Any) -> Any:
-    """Turn NxHxWxC activations into a row of features each, in numpy or torch.
-
-    The root keeps a few strong channels from drowning out the rest.
-    """
-    count, height, width, channels = maps.shape
-    return ((averaging @ maps.reshape(count, height * width, channels) + 1e-4) ** 0.5).reshape(count, -1)
-
-
 @cache
 def _averaging(rows: int, columns: int, height: int, width: int) -> Array:
-    def along(cells: int, length: int) -> Array:
+    def along(cells: int, length: int) -> Any:
         return (
             np.repeat(np.eye(cells), length, axis=1).reshape(cells, length, cells).mean(axis=2)
             * cells

@@ -1,4 +1,4 @@
-"""What an adapter is trained for. Heads start from the fit to the frozen backbone, and are fitted anew after."""
+"""What the `fast` recipe trains an adapter for. Its heads are fitted anew afterwards."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Objective(Protocol):
 class Naming:
     """Cross-entropy under a fixed head. On small data, a head that learns too lets the features overfit."""
 
-    def __init__(self, learner: ClassifierLearner, device: str) -> None:
+    def __init__(self, learner: ClassifierLearner, device: torch.device) -> None:
         head, _ = learner.draft()
         self._weight, self._bias, self._truth = (
             torch.tensor(x, device=device) for x in (head.weight, head.bias, learner.lesson.truth)
@@ -49,31 +49,36 @@ class Naming:
 class Turning(Naming):
     """Naming, and the distance of the true label's regressor from the true rotation matrix."""
 
-    def __init__(self, learner: RotationLearner, device: str) -> None:
+    def __init__(self, learner: RotationLearner, device: torch.device) -> None:
         super().__init__(learner, device)
         scaling = Scaling.of(learner.cache.features, learner.lesson.input)
         # Regressors that start too smooth to fit leave the work to the adapter.
         (heads,) = learner.regressors(learner.lesson.learning, (_SMOOTH_SHRINKAGE,))
         weight = np.stack([head.weight / scaling.gain[:, None] for head in heads])
         bias = np.stack([head(scaling.mean) for head in heads])
-        self._mean, self._gain, self._turn_weight, self._turn_bias, self._rotations = (
-            torch.tensor(x, device=device)
-            for x in (scaling.mean, scaling.gain, weight, bias, learner.cache.rotations)
+        self._mean, self._gain, self._turn_weight, self._turn_bias = (
+            torch.tensor(x, device=device) for x in (scaling.mean, scaling.gain, weight, bias)
         )
+        self._learner = learner
         self.parameters = [self._turn_weight.requires_grad_()]
 
     def loss(self, features: Tensor, samples: Array, views: Array) -> Tensor:
         """Return the mean loss of these views of these samples."""
         every_label = ((features - self._mean) * self._gain) @ self._turn_weight + self._turn_bias[:, None]
         found = every_label[self._truth[samples], np.arange(len(samples))]
-        distance: Tensor = (found - self._rotations[samples, views].flatten(1)).norm(dim=1).mean()
+        true, guesses = (
+            self._learner.cache.rotations[samples, views],
+            found.detach().cpu().numpy().reshape(-1, 3, 3),
+        )
+        wanted = found.new_tensor(self._learner.lesson.nearest_alike(samples, true, guesses))
+        distance: Tensor = (found - wanted.flatten(1)).norm(dim=1).mean()
         return super().loss(features, samples, views) + _ROTATION_WEIGHT * distance
 
 
 class Placing:
     """Makes a changed view match the taught frames of its own room better than those of other rooms."""
 
-    def __init__(self, learner: PlaceLearner, device: str) -> None:
+    def __init__(self, learner: PlaceLearner, device: torch.device) -> None:
         self._learner, whitening, streams = learner, learner.whitening(), learner.lesson.input
         self._layout, self._mean, self._projection = (
             torch.tensor(x, device=device)
@@ -93,7 +98,7 @@ class Placing:
         return functional.normalize((features[:, self._layout] - self._mean) @ self._projection, dim=2)
 
 
-OBJECTIVES: dict[str, Callable[[Any, str], Objective]] = {
+OBJECTIVES: dict[str, Callable[[Any, torch.device], Objective]] = {
     "objects": Naming,
     "rotation": Turning,
     "scene": Naming,

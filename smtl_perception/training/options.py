@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
+from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.answers import UNKNOWN
@@ -28,11 +30,23 @@ class Options:
     size: int | None = None
     seed: int = 0
     device: str = "auto"
+    split: str | None = None
+    symmetry: tuple[str, ...] = ()
+    adam_rate: float | None = None
+    sgd_rate: float | None = None
+    batch: int | None = None
+    # Where the state of training is kept, to resume from. The caller deletes it once the pack is safe.
+    checkpoint: Path | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch", "adam_rate", "sgd_rate"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise SmtlError(f"--{name.replace('_', '-')} is {value}; give a number above 0.")
 
 
 def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample], list[Sample]]:
     """Return the training samples, and the validation samples if any are given."""
-    everything = read_dataset(data)
+    everything = with_symmetries(read_dataset(data, options.split), options.symmetry)
     excluded, present = set(map(normal_text, options.exclude)), {sample.label for sample in everything}
     if missing := sorted(excluded - present):
         raise SmtlError(

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.fitting.augment import augmented
-from smtl_perception.fitting.recipes import Augmentation
+from smtl_perception.fitting.augment import Augmentation
 
 
 def centre_of(mask):
@@ -17,7 +16,7 @@ def test_colour_depth_and_the_reported_turn_move_together(seed):
     rgb[96:104, 66:74, 0] = rgb[96:104, 126:134, 1] = 255
     depth[96:104, 126:134] = 2
     bounds = Augmentation(zoom=(0.8, 1.2), shift=0.05, roll_deg=40, mirror=False, light=0.2)
-    copy, turn = augmented(Frame(rgb, depth), (40, 40, 160, 160), bounds, np.random.default_rng(seed))
+    copy, turn = bounds(Frame(rgb, depth), (40, 40, 160, 160), np.random.default_rng(seed))
     tail, tip = centre_of(copy.rgb[..., 0] > 100), centre_of(copy.rgb[..., 1] > 100)
     assert np.allclose(tip - tail, (turn @ [60, 0, 0])[:2], atol=1)
     assert np.allclose(centre_of(copy.depth_m == 2), tip, atol=1)

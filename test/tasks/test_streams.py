@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smtl_perception.tasks.streams import Stream, Tap, pooled
+from smtl_perception.tasks.streams import Stream, Tap
 
 counts = st.integers(1, 9)
 
@@ -16,9 +16,10 @@ def test_cells_are_means_that_cover_the_map_evenly(columns, rows, height, width)
 
 def test_features_are_roots_of_block_means_row_by_row():
     maps = np.random.default_rng(0).random((2, 4, 6, 5))
+    tap = Tap("layer3", 3, 2)
     blocks = maps.reshape(2, 2, 2, 3, 2, 5).mean(axis=(2, 4))
     assert np.allclose(
-        pooled(maps, Tap("layer3", 3, 2).averaging(4, 6)), blocks.reshape(2, -1) ** 0.5, atol=1e-3
+        tap.pool(maps, tap.averaging(4, 6)), blocks.reshape(2, -1) ** 0.5, atol=1e-3
     )
 
 

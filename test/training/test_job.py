@@ -3,11 +3,12 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.scoring.evaluation import evaluate
-from smtl_perception.training import adapters
+from smtl_perception.training import devices
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 
@@ -55,8 +56,9 @@ def test_the_seed_decides_every_byte(subset):
     assert first == again != other
 
 
-def test_bfloat16_trains_as_well(subset, monkeypatch):
-    monkeypatch.setattr(adapters, "has_bfloat16", lambda device: True)
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+def test_mixed_precision_trains_as_well(subset, monkeypatch, half):
+    monkeypatch.setattr(devices, "compute_type", lambda device: half)
     pack = train("objects", subset("objects", slice(60)), Options(input="rgb", size=32, epochs=1))
     assert pack.header.training.validation_accuracy > 0.6
     assert {x.dtype for x in pack.adapter(pack.header.input.streams[0]).values()} == {np.dtype(np.float32)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
@@ -13,42 +14,70 @@ from smtl_perception.tasks.answers import ObjectsAnswer
 from smtl_perception.tasks.kinds.base import Sighting
 from smtl_perception.tasks.kinds.objects import Objects
 from smtl_perception.tasks.pack import Pack
-from smtl_perception.tasks.rotations import nearest_rotations, to_quaternion
+from smtl_perception.tasks.rotations import nearest_rotations, rotated_axes, to_quaternion
+
+# From a box's features and label to its rotation, and the number that its confidence is calibrated on.
+_Turn = Callable[[Array, str], tuple[Array, float]]
 
 
 class Rotation(Objects):
-    """A label for each box, and a rotation from that label's own regressor of the 3x3 matrix.
-
-    A regressor that is torn between rotations returns their mean, which is far from any rotation.
-    That distance is what `rotation_confidence` is calibrated on.
-    """
+    """A label and a rotation for each box."""
 
     name = "rotation"
 
     def __init__(self, pack: Pack) -> None:
         super().__init__(pack)
-        weight = pack.tensor("rotation.weight", len(self.labels), pack.header.input.length, 9)
-        bias = pack.tensor("rotation.bias", len(self.labels), 9)
-        self._regressors = dict(zip(self.labels, zip(weight, bias, strict=True), strict=True))
+        self._turn = (
+            _shared_quaternion(pack) if "quaternion.weight" in pack.tensors else _matrix_by_label(pack)
+        )
         self._hit_bias, self._hit_slope = (pack.header.calibration[key] for key in ("hit_bias", "hit_slope"))
         self._along_ray = pack.header.input.rotations == "ray"
 
     def decide(self, features: Array, sighting: Sighting) -> ObjectsAnswer:
         """Name each box and give its rotation, object to camera."""
         named = super().decide(features, sighting).objects
-        regressors = [self._regressors[found.label] for found in named]
-        raw = [row @ weight + bias for row, (weight, bias) in zip(features, regressors, strict=True)]
-        rotations, distances = nearest_rotations(np.reshape(raw, (-1, 3, 3)))
+        turns = [self._turn(row, found.label) for row, found in zip(features, named, strict=True)]
         camera = sighting.frame.intrinsics if self._along_ray else None
         objects = [
             msgspec.structs.replace(
                 found,
                 quaternion_xyzw=to_quaternion(turn_to_ray(found.box, camera) @ rotation),
-                rotation_confidence=found.confidence * _logistic(self._hit_bias + self._hit_slope * distance),
+                rotation_confidence=found.confidence * _logistic(self._hit_bias + self._hit_slope * evidence),
             )
-            for found, rotation, distance in zip(named, rotations, distances, strict=True)
+            for found, (rotation, evidence) in zip(named, turns, strict=True)
         ]
         return ObjectsAnswer(self.name, "known", objects)
+
+
+def _matrix_by_label(pack: Pack) -> _Turn:
+    """Regress the label's own 3x3 matrix. When torn, it returns a mean that is far from any rotation."""
+    labels = pack.header.labels
+    weight = pack.tensor("rotation.weight", len(labels), pack.header.input.length, 9)
+    regressors = dict(
+        zip(labels, zip(weight, pack.tensor("rotation.bias", len(labels), 9), strict=True), strict=True)
+    )
+
+    def turn(features: Array, label: str) -> tuple[Array, float]:
+        weight, bias = regressors[label]
+        rotation, distance = nearest_rotations((features @ weight + bias).reshape(3, 3))
+        return rotation, float(distance)
+
+    return turn
+
+
+def _shared_quaternion(pack: Pack) -> _Turn:
+    """Regress one quaternion whatever the label, as the paper does. When torn, it returns a short one."""
+    weight, bias = (
+        pack.tensor("quaternion.weight", pack.header.input.length, 4),
+        pack.tensor("quaternion.bias", 4),
+    )
+
+    def turn(features: Array, label: str) -> tuple[Array, float]:
+        quaternion = (features @ weight + bias).astype(np.float64)
+        length = float(np.linalg.norm(quaternion))
+        return rotated_axes((quaternion / max(length, 1e-12)).tolist()).T, length
+
+    return turn
 
 
 def _logistic(logit: float) -> float:

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.methods.base import Method
+from smtl_perception.tasks.methods.bat import Bat
+from smtl_perception.tasks.methods.batchnorm import BatchNorm
+from smtl_perception.tasks.methods.finetune import Finetune
 from smtl_perception.tasks.methods.head import Head
 from smtl_perception.tasks.methods.lora import Lora
+from smtl_perception.tasks.methods.parallel import Parallel
+from smtl_perception.tasks.methods.piggyback import Piggyback
+from smtl_perception.tasks.methods.series import Series
 
-METHODS: dict[str, Method] = {method.name: method for method in (Head(), Lora())}
+METHODS: dict[str, Method] = {
+    method.name: method() for method in (Head, BatchNorm, Lora, Piggyback, Bat, Series, Parallel, Finetune)
+}
 
 
 def method_named(name: str) -> Method:

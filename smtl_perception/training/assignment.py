@@ -1,0 +1,83 @@
+"""What a recipe is asked to train, and what it hands back."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smtl_perception.arrays import Array, Tensors, thinned
+from smtl_perception.fitting.lesson import Fitted, Lesson
+from smtl_perception.progress import Progress
+from smtl_perception.runtime.network import measure_ranges
+from smtl_perception.runtime.trunk import Chain, Trunk
+from smtl_perception.tasks.kinds.base import Kind
+from smtl_perception.tasks.methods.base import Method
+from smtl_perception.tasks.pack import adapter_tensors
+from smtl_perception.training.options import Options
+
+_BATCH = 32
+_RANGE_SAMPLES = 96
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """Adapters as a pack holds them, and as they run."""
+
+    tensors: Tensors
+    ranges: dict[str, dict[str, tuple[float, float]]]
+    chains: list[Chain]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A recipe's work."""
+
+    adapted: Adapted
+    fitted: Fitted
+    epochs: int
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One task to train."""
+
+    kind: type[Kind]
+    method: Method
+    lesson: Lesson
+    fingerprints: Array
+    options: Options
+    trunk: Trunk
+    progress: Progress
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """The number of batches, which are all nearly the same size."""
+        return -(-len(self.lesson.learning) // (self.options.batch or _BATCH))
+
+    @property
+    def identity(self) -> str:
+        """A hash of everything that decides the course of training."""
+        options = replace(self.options, method=self.method.name, checkpoint=None, device="", validation=None)
+        truths = [(s.label, s.quaternion_xyzw, s.symmetry, s.intrinsics) for s in self.lesson.samples]
+        described = self.kind.name, options, self.lesson.input, self.lesson.learning.tolist(), truths
+        return hashlib.sha256(repr(described).encode() + self.fingerprints.tobytes()).hexdigest()
+
+    def frozen(self) -> Adapted:
+        """Return the streams through the plain backbone."""
+        streams = self.lesson.input.streams
+        return Adapted({}, {s.encoding: {} for s in streams}, [self.trunk.frozen(s) for s in streams])
+
+    def deployed(self, adapters: Sequence[Tensors], inputs_of: Callable[[Array], list[Array]]) -> Adapted:
+        """Fold and quantise adapters. `inputs_of` gives what each stream's first adapted stage takes in."""
+        typical = thinned(self.lesson.learning, _RANGE_SAMPLES)
+        adapted = Adapted({}, {}, [])
+        for index, (stream, adapter) in enumerate(zip(self.lesson.input.streams, adapters, strict=True)):
+            batches = (inputs_of(some)[index] for some in np.array_split(typical, -(-len(typical) // 4)))
+            folded = self.method.fold(stream.adapted, self.trunk.backbone | adapter)
+            adapted.ranges[stream.encoding] = ranges = measure_ranges(stream.adapted, folded, batches)
+            adapted.tensors.update(adapter_tensors(stream, adapter))
+            adapted.chains.append(self.trunk.adapted(stream, self.method, adapter, ranges))
+        return adapted
