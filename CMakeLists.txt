@@ -27,7 +27,8 @@ if(SMTL_INSTALL_PYTHON)
     PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
   install(PROGRAMS scripts/smtl DESTINATION bin)
 endif()
-install(PROGRAMS scripts/perception_node DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/perception_node scripts/train_node scripts/benchmark_node
+  DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -18,7 +18,8 @@ def train(
     method: Annotated[
         str | None,
         typer.Option(
-            help="head (FE), batchnorm, lora, piggyback (PB), bat, series (RS), parallel (RP), finetune (FT).",
+            help="head (FE), batchnorm, lora, piggyback (PB), bat, series (RS), parallel (RP) "
+            "or finetune (FT).",
             show_default="lora; bat in the paper recipe; head for place",
         ),
     ] = None,

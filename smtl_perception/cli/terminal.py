@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+# Who else is told each stage's title, the steps that are done, and their total.
+listener: ContextVar[Callable[[str, int, int], None]] = ContextVar("listener", default=lambda *_: None)
 
 
-def progress_bar(title: str, steps: Iterable[T], total: int | None, /) -> Iterable[T]:
+def progress_bar(title: str, steps: Iterable[T], total: int | None, /) -> Iterator[T]:
     """Show a bar on standard error; a log gets one line when the steps are done."""
     from rich.console import Console
     from rich.progress import track
 
-    return track(steps, f"{title:<20}", total, console=Console(stderr=True), refresh_per_second=4)
+    tell = listener.get()
+    tell(title, 0, total or 0)
+    bar = track(steps, f"{title:<20}", total, console=Console(stderr=True), refresh_per_second=4)
+    for done, step in enumerate(bar, 1):
+        yield step
+        tell(title, done, total or 0)
 
 
 def print_report(report: Mapping[str, Any], *, as_json: bool) -> None:

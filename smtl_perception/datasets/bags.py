@@ -135,7 +135,10 @@ def camera_topics(bag: Bag, rgb_topic: str | None = None, depth_topic: str | Non
 
 def _only(bag: Bag, topics: list[str], stream: str) -> str:
     if len(topics) > 1:
-        raise SmtlError(f"{bag.path} has several {stream} topics. Name one of: {', '.join(topics)}.")
+        option = "--depth-topic" if stream == "depth" else "--rgb-topic"
+        raise SmtlError(
+            f"{bag.path} has several {stream} topics. Name one with {option}: {', '.join(topics)}."
+        )
     return topics[0] if topics else ""
 
 

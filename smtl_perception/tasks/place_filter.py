@@ -8,15 +8,17 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 
-_DWELL_S = 10.0
-# Frames closer together than this show much the same, and share one frame's worth of evidence.
-_FRESH_EVIDENCE_S = 0.25
-# No single frame rules a room out, so the filter recovers when the robot is carried elsewhere.
-_LEAST_LIKELIHOOD = 0.003
+_MEMORY_S = 0.4
+# No single frame rules a room out: the rooms share at least this much.
+_LEAST_DOUBT = 0.01
 
 
 class PlaceFilter:
-    """A Bayes filter over the rooms and Unknown, in which any room may follow any other."""
+    """A running geometric mean of the frames' probabilities, which fades with time and not with frames.
+
+    Neighbouring frames make the same mistakes. Multiplying their evidence, as a Bayes filter does, grows too
+    sure and then lags at every door; averaging it does not.
+    """
 
     def __init__(self) -> None:
         self._last: tuple[float, Array] | None = None
@@ -25,11 +27,9 @@ class PlaceFilter:
         """Weigh a frame's probabilities against the past. A stamp that does not advance starts afresh."""
         belief = probabilities
         if self._last is not None and stamp > self._last[0]:
-            elapsed_s = stamp - self._last[0]
-            stay = math.exp(-elapsed_s / _DWELL_S)
-            prior = stay * self._last[1] + (1 - stay) / len(probabilities)
-            weight = min(1.0, elapsed_s / _FRESH_EVIDENCE_S)
-            belief = prior * np.maximum(probabilities, _LEAST_LIKELIHOOD) ** weight
+            kept = math.exp((self._last[0] - stamp) / _MEMORY_S)
+            past, present = np.maximum([self._last[1], probabilities], _LEAST_DOUBT / len(belief))
+            belief = past**kept * present ** (1 - kept)
             belief /= belief.sum()
         self._last = stamp, belief
         return belief

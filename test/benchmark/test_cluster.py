@@ -11,11 +11,12 @@ from distributed import Client, LocalCluster
 from smtl_perception.benchmark.triathlon.cell import CHECKPOINT
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
+from smtl_perception.training import loop
 from smtl_perception.training.job import train
 
 
 @pytest.fixture
-def client():
+def client(capfd):
     with (
         LocalCluster(
             n_workers=2,
@@ -30,10 +31,15 @@ def client():
         yield client
 
 
-def test_a_killed_workers_cell_is_finished_by_another(plan_of, client):
-    plan = plan_of(methods={"lora": {"epochs": 1, "tasks": {"things": {"epochs": 20}}}})
+def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, capfd):
+    plan = plan_of(methods={"lora": {"epochs": 1, "tasks": {"things": {"epochs": 8}}}})
     long = plan.cells[0]
-    pids = client.run(os.getpid)
+
+    def save_every_epoch():
+        loop.SAVE_AFTER_S = (60, 0)
+        return os.getpid()
+
+    pids = client.run(save_every_epoch)
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(run_plan, plan, client.scheduler.address)
         deadline_s = time.monotonic() + 120
@@ -46,6 +52,7 @@ def test_a_killed_workers_cell_is_finished_by_another(plan_of, client):
         assert not long.pack.exists()
         outcome = running.result(120)
     assert (outcome.problems(), list(outcome.records)) == ([], plan.cells)
+    assert "Resuming after step" in capfd.readouterr().err
     assert not (long.folder / CHECKPOINT).exists()
     assert long.pack.read_bytes() == train(long.kind, long.data, long.options).to_bytes()
 

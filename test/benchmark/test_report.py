@@ -124,11 +124,12 @@ def test_seeds_are_averaged_and_a_failed_one_fails_the_command(tiny, tmp_path, m
     train = cells.train
     monkeypatch.setattr(cells, "train", lambda *given: 1 / 0 if given[2].seed == 2 else train(*given))
     changes = {"seeds": [0, 1, 2], "inputs": ["rgb"], "methods": {"head": {"recipe": "fast"}}}
+    changes["tasks"] = {"things": {"kind": "objects", "data": "things"}}
     result = run(yaml.safe_dump(yaml.safe_load(GRID) | changes), tiny, tmp_path)
     assert result.exit_code == 1
-    assert "turns head rgb seed 2: ZeroDivisionError" in str(result.exception)
+    assert "things head rgb seed 2: ZeroDivisionError" in str(result.exception)
     (row,) = json.loads((tmp_path / "report.json").read_bytes())["rows"]
-    for found in row["accuracy"].values():
-        assert list(found["by_seed"]) == ["0", "1"]
-        assert found["value"] == pytest.approx(sum(found["by_seed"].values()) / 2)
-    assert row["scores"]["ds"]["undefined"]["turns"] == "finetune has no result"
+    found = row["accuracy"]["things"]
+    assert list(found["by_seed"]) == ["0", "1"]
+    assert found["value"] == pytest.approx(sum(found["by_seed"].values()) / 2)
+    assert row["scores"]["ds"]["undefined"]["things"] == "finetune has no result"

@@ -28,8 +28,8 @@ def test_most_boxes_on_real_tables_are_objects(real_data):
     for file in sorted((real_data / "tabletop" / "hots").glob("*.json")):
         truth = json.loads(file.read_text())
         frame = Sample(file.with_suffix(".jpg"), "", file.with_name(f"{file.stem}_depth.png")).load()
-        for box in cut_out(frame.depth_m, Intrinsics.of(truth["K"])):
-            right.append(any(overlap(box, thing["box"]) > 0.5 for thing in truth["objects"]))
+        boxes = cut_out(frame.depth_m, Intrinsics.of(truth["K"]))
+        right += [any(overlap(box, thing["box"]) > 0.5 for thing in truth["objects"]) for box in boxes]
     assert sum(right) >= 30
     assert np.mean(right) > 0.75
 

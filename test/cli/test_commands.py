@@ -23,7 +23,8 @@ def smtl(*arguments, status=0, without=(), cwd=None):
 def test_train_info_and_evaluate(flat, tmp_path):
     pack = tmp_path / "new" / "rooms.safetensors"
     assert (
-        "Computing features" in smtl("train", "place", flat / "places", "--out", pack, "--exclude", "Study").stderr
+        "Computing features"
+        in smtl("train", "place", flat / "places", "--out", pack, "--exclude", "Study").stderr
     )
     info = json.loads(smtl("info", pack, "--json").stdout)
     assert (info["kind"], info["method"], info["par"]) == ("place", "head", 0)

@@ -18,9 +18,7 @@ def test_features_are_roots_of_block_means_row_by_row():
     maps = np.random.default_rng(0).random((2, 4, 6, 5))
     tap = Tap("layer3", 3, 2)
     blocks = maps.reshape(2, 2, 2, 3, 2, 5).mean(axis=(2, 4))
-    assert np.allclose(
-        tap.pool(maps, tap.averaging(4, 6)), blocks.reshape(2, -1) ** 0.5, atol=1e-3
-    )
+    assert np.allclose(tap.pool(maps, tap.averaging(4, 6)), blocks.reshape(2, -1) ** 0.5, atol=1e-3)
 
 
 def test_a_stream_ends_at_its_last_tap():

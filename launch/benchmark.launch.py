@@ -1,0 +1,12 @@
+"""Run a benchmark, as in: ros2 launch smtl_perception benchmark.launch.py grid:=GRID.yaml out:=DIR."""
+
+from launch import LaunchDescription
+
+from smtl_perception.ros.job_launch import job_description
+
+OPTIONS = "benchmark grid out data scheduler"
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Describe the arguments and the node."""
+    return job_description("benchmark_node", "smtl benchmark triathlon", OPTIONS.split())

@@ -1,0 +1,13 @@
+"""Train a task, as in: ros2 launch smtl_perception train.launch.py kind:=place data:=DIR out:=PACK."""
+
+from launch import LaunchDescription
+
+from smtl_perception.ros.job_launch import job_description
+
+OPTIONS = """kind data out method input recipe exclude validation epochs size seed device split symmetry
+adam_rate sgd_rate batch force"""
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Describe the arguments and the node."""
+    return job_description("train_node", "smtl train", OPTIONS.split())
