@@ -16,7 +16,7 @@ from smtl_perception.training.job import train
 
 
 @pytest.fixture
-def client(capfd):
+def client():
     with (
         LocalCluster(
             n_workers=2,
@@ -31,7 +31,7 @@ def client(capfd):
         yield client
 
 
-def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, capfd):
+def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
     plan = plan_of(methods={"lora": {"epochs": 1, "tasks": {"things": {"epochs": 8}}}})
     long = plan.cells[0]
 
@@ -40,6 +40,7 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, capfd):
         return os.getpid()
 
     pids = client.run(save_every_epoch)
+    client.forward_logging("smtl_perception")
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(run_plan, plan, client.scheduler.address)
         deadline_s = time.monotonic() + 120
@@ -52,7 +53,7 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, capfd):
         assert not long.pack.exists()
         outcome = running.result(120)
     assert (outcome.problems(), list(outcome.records)) == ([], plan.cells)
-    assert "Resuming after step" in capfd.readouterr().err
+    assert "Resuming after step" in caplog.text
     assert not (long.folder / CHECKPOINT).exists()
     assert long.pack.read_bytes() == train(long.kind, long.data, long.options).to_bytes()
 
