@@ -55,7 +55,9 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
     assert (outcome.problems(), list(outcome.records)) == ([], plan.cells)
     assert "Resuming after step" in caplog.text
     assert not (long.folder / CHECKPOINT).exists()
-    assert long.pack.read_bytes() == train(long.kind, long.data, long.options).to_bytes()
+    # On a worker too, because Dask's thread limits change the rounding.
+    unbroken = client.submit(lambda: train(long.kind, long.data, long.options).to_bytes())
+    assert long.pack.read_bytes() == unbroken.result(120)
 
 
 def test_a_scheduler_that_is_not_there_is_one_clear_error(plan_of):
