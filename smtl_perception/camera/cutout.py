@@ -12,13 +12,15 @@ from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.camera.plane import ON_PLANE_M, supporting_plane
 from smtl_perception.camera.regions import Box
 
-MAX_OBJECTS = 16
+# Every box costs time, so a cluttered desk must not set the frame rate.
+MAX_OBJECTS = 10
 _GRID_CELLS = 160 * 120
 _LEAST_READINGS = 100
-_MOST_PIECES = 48
+_PIECES_PER_OBJECT = 4
 _FEWEST_CELLS = 16
 _STEP_SHARE = 0.03
 _TILE_M = 0.02
+_HOLLOW_M = 0.13
 _TOP_M = (0.025, 0.6)
 _WIDEST_M = 0.6
 _HIGHEST_FOOT_M = 0.2
@@ -34,11 +36,18 @@ class _Piece:
     cells: Array
     tiles: frozenset[int]
 
-    def continues(self, other: _Piece) -> bool:
-        """Say whether two pieces meet in the picture and one is over the other."""
-        a, b = self.box, other.box
-        meet = a[0] <= b[2] + 1 and b[0] <= a[2] + 1 and a[1] <= b[3] + 1 and b[1] <= a[3] + 1
-        return meet and len(self.tiles & other.tiles) > 0.2 * min(len(self.tiles), len(other.tiles))
+    def continues(self, smaller: _Piece) -> bool:
+        """Say whether a piece overhangs this one, or lies just behind it as a mug's far wall does."""
+        a, b = self.box, smaller.box
+        across, down = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+        if min(across, down) < -1:
+            return False
+        if len(self.tiles & smaller.tiles) > 0.2 * min(len(self.tiles), len(smaller.tiles)):
+            return True
+        if across < 0.7 * (b[2] - b[0]) or down < 0.3 * (b[3] - b[1]):
+            return False
+        apart_m = np.linalg.norm(self.cells[:2].mean(axis=1) - smaller.cells[:2].mean(axis=1))
+        return bool(apart_m < _HOLLOW_M)
 
     def joined(self, other: _Piece) -> _Piece:
         """Return both as one."""
@@ -66,7 +75,7 @@ class _Piece:
         )
 
 
-def cut_out(depth_m: Array, camera: Intrinsics) -> list[Box] | None:
+def cut_out(depth_m: Array, camera: Intrinsics, most: int = MAX_OBJECTS) -> list[Box] | None:
     """Return the boxes of the largest things on the supporting plane, left to right; None without depth."""
     step = max(1, round((depth_m.size / _GRID_CELLS) ** 0.5))
     z = np.ascontiguousarray(depth_m[step // 2 :: step, step // 2 :: step])
@@ -94,7 +103,7 @@ def cut_out(depth_m: Array, camera: Intrinsics) -> list[Box] | None:
     cell_steradians = step**2 / (camera.fx * camera.fy)
     things = [
         piece
-        for piece in _pieces(raised, cells)
+        for piece in _pieces(raised, cells, _PIECES_PER_OBJECT * max(most, MAX_OBJECTS))
         if piece.is_object(outline, cell_steradians) and not piece.passes_under(cells)
     ]
     things.sort(key=lambda thing: -thing.cells.shape[1])
@@ -102,7 +111,7 @@ def cut_out(depth_m: Array, camera: Intrinsics) -> list[Box] | None:
     # An object's foot is lost in the plane's noise, so its box reaches one cell further down.
     return sorted(
         (x0 * step, y0 * step, min(x1 * step, width), min((y1 + 1) * step, height))
-        for x0, y0, x1, y1 in (thing.box for thing in things[:MAX_OBJECTS])
+        for x0, y0, x1, y1 in (thing.box for thing in things[:most])
     )
 
 
@@ -122,11 +131,11 @@ def _outline(on_plane: Array, floor_plan: Array) -> Array | None:
     return cv2.convexHull(np.ascontiguousarray(floor_plan[:, y, x].T))
 
 
-def _pieces(raised: Array, cells: Array) -> list[_Piece]:
+def _pieces(raised: Array, cells: Array, most: int) -> list[_Piece]:
     """Return the connected raised regions, with an overhang joined to what is under it."""
     _, parts, stats, _ = cv2.connectedComponentsWithStats(raised.view(np.uint8), connectivity=4)
     pieces: list[_Piece] = []
-    for part in np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_PIECES] + 1:
+    for part in np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:most] + 1:
         x, y, width, height, count = stats[part].tolist()
         if count < _FEWEST_CELLS // 3:
             break

@@ -23,6 +23,9 @@ def predict(
     boxes: Annotated[
         str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")
     ] = "auto",
+    max_objects: Annotated[
+        int, typer.Option(help="The most objects cut out of a frame, largest first.")
+    ] = 10,
     rgb_topic: Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")] = None,
     depth_topic: Annotated[str | None, typer.Option(help="The depth topic, in a bag with several.")] = None,
     fps: Fps = 5.0,
@@ -38,7 +41,9 @@ def predict(
 
     shots = read_source(source, fps, rgb_topic, depth_topic)
     with ExitStack() as stack:
-        perception = Perception.load(tasks or [], threads=threads, precision=precision, boxes=boxes)
+        perception = Perception.load(
+            tasks or [], threads=threads, precision=precision, boxes=boxes, max_objects=max_objects
+        )
         stack.enter_context(closing(perception))
         add_picture = stack.enter_context(new_video(video, replace=force)) if video else None
         lines: TextIO = sys.stdout

@@ -45,6 +45,7 @@ class PerceptionNode(Node):  # type: ignore[misc]
             threads=settings.threads,
             precision=settings.precision,
             boxes=settings.boxes,
+            max_objects=settings.max_objects,
             backbone=settings.backbone or None,
         )
         tasks = self._perception.tasks

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
+from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
+from smtl_perception.camera.regions import MAX_BOXES
 from smtl_perception.errors import SmtlError
 
 _TRANSPORTS = ("auto", "raw", "compressed")
@@ -34,6 +36,10 @@ class Settings:
             "Whether objects are cut out by depth, or the image is one object.",
             choices=("auto", "depth", "image"),
         ),
+    )
+    max_objects: int = field(
+        default=MAX_OBJECTS,
+        metadata=_about("The most objects cut out of a frame, largest first.", within=(1, MAX_BOXES)),
     )
     backbone: str = field(
         default="", metadata=_about("The ResNet-18 weights file; if empty, it is downloaded once.")

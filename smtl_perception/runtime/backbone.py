@@ -26,7 +26,8 @@ def load_backbone(path: str | Path | None = None) -> Tensors:
         raise SmtlError(f"{file}: cannot read the backbone ({error.strerror}). Give {_SOURCE}.") from error
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise SmtlError(f"{file}: this is not the backbone, or it is damaged (wrong hash). Give {_SOURCE}.")
-    return load(content)
+    # safetensors' own order differs from one process to the next.
+    return dict(sorted(load(content).items()))
 
 
 def _download() -> str:

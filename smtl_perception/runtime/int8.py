@@ -30,7 +30,8 @@ class Grid:
 
     def reals(self, numbers: Array) -> Array:
         """Decode numbers on this grid."""
-        return (numbers.astype(np.float32) - np.float32(self.zero)) * np.float32(self.scale)
+        reals: Array = np.multiply(numbers, np.float32(self.scale), dtype=np.float32)
+        return reals - np.float32(self.zero) * np.float32(self.scale) if self.zero else reals
 
 
 def quantise(kernel: Array, bias: Array, input_scale: float) -> tuple[Array, Array, Array]:

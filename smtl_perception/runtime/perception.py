@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.cutout import cut_out
+from smtl_perception.camera.cutout import MAX_OBJECTS, cut_out
 from smtl_perception.camera.encodings import Crop, Encoding, camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.geometry import position_m
-from smtl_perception.camera.regions import Box, checked_boxes, grown
+from smtl_perception.camera.regions import MAX_BOXES, Box, checked_boxes, grown
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.lanes import Job, Lanes, one_thread_libraries
@@ -27,8 +27,8 @@ from smtl_perception.tasks.answers import Answer, Result
 from smtl_perception.tasks.kinds.base import Sighting
 
 BOX_SOURCES = ("auto", "depth", "image")
-# Large enough to reuse the weights in cache, small enough to share the boxes among the threads.
-_BOXES_PER_JOB = 3
+# The pixels in a batch: enough to be worth a job, and few enough to stay in the processor's cache.
+_BATCH_PIXELS = (9_000, 80_000)
 # An uncalibrated image below this size is taken for a crop of one object, not a camera's frame.
 _SMALLEST_FRAME = (320, 240)
 
@@ -49,13 +49,21 @@ class Perception:
     """Answers every task for a frame. Call one instance from one thread at a time."""
 
     def __init__(
-        self, tasks: Mapping[str, Task], precision: str, *, threads: int = 2, boxes: str = "auto"
+        self,
+        tasks: Mapping[str, Task],
+        precision: str,
+        *,
+        threads: int = 2,
+        boxes: str = "auto",
+        max_objects: int = MAX_OBJECTS,
     ) -> None:
         if boxes not in BOX_SOURCES:
             raise SmtlError(f"boxes is {boxes!r}; choose from: {', '.join(BOX_SOURCES)}.")
+        if not 1 <= max_objects <= MAX_BOXES:
+            raise SmtlError(f"max_objects is {max_objects}; give 1 to {MAX_BOXES}.")
         self.tasks = dict(tasks)
         self.precision = precision
-        self._box_source = boxes
+        self._box_source, self._max_objects = boxes, max_objects
         self._lanes = Lanes(threads)
         self._stream_has_depth = False
         self._views: dict[_View, dict[tuple[str, int], Chain]] = defaultdict(dict)
@@ -73,6 +81,7 @@ class Perception:
         threads: int = 2,
         precision: str = "int8",
         boxes: str = "auto",
+        max_objects: int = MAX_OBJECTS,
         backbone: str | Path | None = None,
     ) -> Perception:
         """Load packs, given as files or folders. `boxes` says where boxes come from when a call has none."""
@@ -80,7 +89,7 @@ class Perception:
         packs = {name: read_pack(file) for name, file in files.items()}
         trunk = Trunk(load_backbone(backbone), precision)
         tasks = {name: Task.activate(files[name], pack, trunk) for name, pack in packs.items()}
-        return cls(tasks, trunk.precision, threads=threads, boxes=boxes)
+        return cls(tasks, trunk.precision, threads=threads, boxes=boxes, max_objects=max_objects)
 
     @property
     def uses_depth(self) -> bool:
@@ -142,16 +151,17 @@ class Perception:
             source = "depth" if from_depth else "image"
         if source == "image":
             return [(0, 0, *frame.size)]
-        return None if frame.depth_m is None else cut_out(frame.depth_m, camera_of(frame, per_box=False))
+        if frame.depth_m is None:
+            return None
+        return cut_out(frame.depth_m, camera_of(frame, per_box=False), self._max_objects)
 
     def _start(self, frame: Frame, boxes: list[Box], fed: set[str], *, per_box: bool) -> list[Job[_Features]]:
         jobs = []
         for view, every_chain in self._views.items():
             chains = {key: chain for key, chain in every_chain.items() if key[0] in fed}
             if chains and view.per_box == per_box:
-                for first in range(0, len(boxes), _BOXES_PER_JOB):
-                    some = boxes[first : first + _BOXES_PER_JOB]
-                    jobs.append(self._lanes.start(partial(_look, frame, some, view, chains)))
+                batches = _batches(boxes, view.size[0] * view.size[1])
+                jobs += [self._lanes.start(partial(_look, frame, some, view, chains)) for some in batches]
         return jobs
 
     def _decide(self, name: str, parts: list[_Features], sighting: Sighting) -> Answer:
@@ -163,6 +173,15 @@ class Perception:
             for index in range(len(task.chains))
         ]
         return task.rule.decide(np.concatenate(streams, axis=1), sighting)
+
+
+def _batches(boxes: list[Box], pixels: int) -> Iterator[list[Box]]:
+    """Yield ever smaller batches, so that the threads finish together."""
+    fewest, most = (-(-limit // pixels) for limit in _BATCH_PIXELS)
+    while boxes:
+        count = min(most, max(fewest, (len(boxes) + 2) // 3))
+        yield boxes[:count]
+        boxes = boxes[count:]
 
 
 def _look(frame: Frame, boxes: list[Box], view: _View, chains: Mapping[tuple[str, int], Chain]) -> _Features:

@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -74,10 +73,18 @@ def test_a_task_is_bit_identical_alone_and_beside_any_others(packs, flat, tmp_pa
 def test_shared_stages_run_once_and_boxes_in_batches(perception, table_view, monkeypatch):
     calls, run = [], Network.__call__
     monkeypatch.setattr(Network, "__call__", lambda self, x: calls.append(x.shape) or run(self, x))
-    answers(perception, table_view[0], boxes=[row.box for row in table_view[1]])
-    pictures = Counter(shape[0] for shape in calls if shape[3] == 3)
-    # Colour and depth, of the frame and of its three boxes, serve all four tasks.
-    assert pictures == {1: 2, 3: 2}
+    answers(perception, table_view[0], boxes=[row.box for row in table_view[1]] * 3)
+    batches = [shape[0] for shape in calls if shape[3] == 3]
+    # Colour and depth, of the frame and of its nine boxes, serve all four tasks.
+    assert sum(batches) == 2 * (1 + 9)
+    assert max(batches) >= 3
+
+
+def test_only_the_largest_objects_are_cut_out(packs, perception, table_view):
+    every = [x.box for x in perception.process_frame(table_view[0]).tasks["objects"].objects]
+    (kept,) = Perception.load(packs, max_objects=1).process_frame(table_view[0]).tasks["objects"].objects
+    assert len(every) > 1
+    assert kept.box in every
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -156,7 +163,9 @@ def test_a_place_answers_when_that_pays_by_the_contest_rules(
     assert (guess.status, guess.label, guess.confidence) == (status, label, confidence)
 
 
-@pytest.mark.parametrize("option", [{"threads": 0}, {"precision": "fp16"}, {"boxes": "magic"}])
+@pytest.mark.parametrize(
+    "option", [{"threads": 0}, {"precision": "fp16"}, {"boxes": "magic"}, {"max_objects": 0}]
+)
 def test_a_bad_option_is_named(packs, option):
     with pytest.raises(SmtlError, match=next(iter(option))):
         Perception.load(packs / "place.safetensors", **option)
