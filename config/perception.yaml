@@ -20,7 +20,7 @@
 
     # The most objects cut out of a frame, largest first.
     # Takes a whole number from 1 to 1000.
-    max_objects: 10
+    max_objects: 8
 
     # The ResNet-18 weights file; if empty, it is downloaded once.
     # Takes a path.

@@ -13,7 +13,8 @@ tasks:
 methods:
   finetune:
   head:
-  piggyback:
+  # Rate times steps is that of the paper's LineMOD run: 590 steps here, 13,700 there.
+  piggyback: {tasks: {linemod_patches: {adam_rate: 1.2e-3}}}
   bat:
   series:
   parallel:

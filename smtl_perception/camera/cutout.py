@@ -13,7 +13,7 @@ from smtl_perception.camera.plane import ON_PLANE_M, supporting_plane
 from smtl_perception.camera.regions import Box
 
 # Every box costs time, so a cluttered desk must not set the frame rate.
-MAX_OBJECTS = 10
+MAX_OBJECTS = 8
 _GRID_CELLS = 160 * 120
 _LEAST_READINGS = 100
 _PIECES_PER_OBJECT = 4
@@ -139,8 +139,9 @@ def _pieces(raised: Array, cells: Array, most: int) -> list[_Piece]:
         x, y, width, height, count = stats[part].tolist()
         if count < _FEWEST_CELLS // 3:
             break
-        own = cells[:, y : y + height, x : x + width][:, parts[y : y + height, x : x + width] == part]
-        tiles = (own[:2] // _TILE_M).astype(np.int64)
+        rows, columns = np.nonzero(parts[y : y + height, x : x + width] == part)
+        own = cells.reshape(4, -1).take((rows + y) * raised.shape[1] + columns + x, axis=1)
+        tiles = np.floor(own[:2] / _TILE_M).astype(np.int64)
         piece = _Piece((x, y, x + width, y + height), own, frozenset((tiles[0] * 2**20 + tiles[1]).tolist()))
         host = next((index for index, other in enumerate(pieces) if other.continues(piece)), None)
         if host is None:

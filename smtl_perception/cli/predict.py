@@ -23,9 +23,7 @@ def predict(
     boxes: Annotated[
         str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")
     ] = "auto",
-    max_objects: Annotated[
-        int, typer.Option(help="The most objects cut out of a frame, largest first.")
-    ] = 10,
+    max_objects: Annotated[int, typer.Option(help="The most objects cut out of a frame, largest first.")] = 8,
     rgb_topic: Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")] = None,
     depth_topic: Annotated[str | None, typer.Option(help="The depth topic, in a bag with several.")] = None,
     fps: Fps = 5.0,

@@ -91,7 +91,7 @@ def _paper(tap: Tap) -> Input:
 
 # The two per-box kinds see the same crops, and the two per-frame kinds the same frame, so each pair shares
 # its frozen stages.
-_CROPS, _FRAMES, _MARGIN = ((96, 96), (32, 32)), ((224, 160), (160, 128)), 0.1
+_CROPS, _FRAMES, _MARGIN = ((96, 96), (32, 32)), ((224, 160), (128, 96)), 0.1
 _PLACE_CELLS, _POOLED = Tap("layer3", 7, 5), Tap("layer4", root=False)
 
 FAST = {

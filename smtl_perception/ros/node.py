@@ -7,6 +7,7 @@ import re
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Any
 
@@ -25,6 +26,7 @@ from smtl_perception.ros.inbox import Inbox
 from smtl_perception.ros.inputs import Input, Source, image_sources
 from smtl_perception.ros.parameters import declare_active, declare_settings
 from smtl_perception.runtime.perception import Perception
+from smtl_perception.tasks.answers import Result
 
 NODE_NAME = "perception"
 _FOLLOW_PERIOD_S = 0.2
@@ -63,6 +65,8 @@ class PerceptionNode(Node):  # type: ignore[misc]
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_FOLLOW_PERIOD_S, self._follow_publishers, clock=steady)
         self.create_timer(_HEALTH_PERIOD_S, self._check_health, clock=steady)
+        self._sender = ThreadPoolExecutor(1, "sender")
+        self._sending: Future[None] | None = None
         self._worker = Thread(target=self._work, name="perception", daemon=True)
         self._worker.start()
         listed = ", ".join(f"{name} ({task.kind})" for name, task in tasks.items())
@@ -74,6 +78,7 @@ class PerceptionNode(Node):  # type: ignore[misc]
         """Let the worker finish its frame, then release everything."""
         self._inbox.close()
         self._worker.join()
+        self._sender.shutdown()
         self._perception.close()
         super().destroy_node()
 
@@ -121,8 +126,18 @@ class PerceptionNode(Node):  # type: ignore[misc]
         frame, warnings = to_frame(pair, infos)
         for warning in warnings:
             self._warn(warning)
-        for name, answer in self._perception.process_frame(frame).tasks.items():
-            self._outputs[name].publish(to_message(answer, pair.colour.header))
+        result = self._perception.process_frame(frame)
+        # Messages are built while the next frame is under way, and never more than one frame behind.
+        previous, self._sending = (
+            self._sending,
+            self._sender.submit(self._publish, result, pair.colour.header),
+        )
+        if previous:
+            previous.result()
+
+    def _publish(self, result: Result, header: Any) -> None:
+        for name, answer in result.tasks.items():
+            self._outputs[name].publish(to_message(answer, header))
 
     def _warn(self, text: str, cause: str | None = None) -> None:
         """Log each cause once in a while; rclpy throttles by line, which would hide a second cause."""

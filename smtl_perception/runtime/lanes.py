@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -21,8 +21,18 @@ class Job(Generic[T]):
     """Work that a helper thread may take, and that the caller does itself otherwise."""
 
     def __init__(self, work: Callable[[], T], pool: ThreadPoolExecutor | None) -> None:
-        self.work = work
-        self.future: Future[T] = pool.submit(work) if pool else Future()
+        self._work = work
+        self._future: Future[T] = pool.submit(work) if pool else Future()
+
+    def take_over(self) -> None:
+        """Do the work now, unless a helper has begun it."""
+        if self._future.cancel():
+            self._future = Future()
+            self._future.set_result(self._work())
+
+    def result(self) -> T:
+        """Wait for the work, once it has been begun or taken over."""
+        return self._future.result()
 
 
 class Lanes:
@@ -40,11 +50,6 @@ class Lanes:
     def start(self, work: Callable[[], T]) -> Job[T]:
         """Offer work to the helper threads."""
         return Job(work, self._pool)
-
-    def finish(self, jobs: Sequence[Job[T]]) -> list[T]:
-        """Do the jobs that no helper has taken, and return every job's result."""
-        own = {job: job.work() for job in jobs if job.future.cancel()}
-        return [own[job] if job in own else job.future.result() for job in jobs]
 
     def close(self) -> None:
         """End the helper threads; later jobs run on the caller's."""

@@ -114,18 +114,22 @@ class Perception:
         fed = {name for name, task in self.tasks.items() if has_depth or not task.needs_depth}
         with one_thread_libraries():
             # The whole-frame streams start first, so that finding boxes overlaps them.
-            jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
+            frame_jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
             found = self._find_boxes(frame) if given is None else given
             if found is None:
                 fed = {name for name in fed if not self.tasks[name].per_box}
-            jobs += self._start(frame, found or [], fed, per_box=True)
+            box_jobs = self._start(frame, found or [], fed, per_box=True)
             sighting = Sighting(frame, found or [], [position_m(frame, box) for box in found or []])
-            parts = self._lanes.finish(jobs)
+            for job in frame_jobs + box_jobs:
+                job.take_over()
+            # And they are decided first, while the helpers finish the last boxes.
             answers = {
-                name: self._decide(name, parts, sighting) if name in fed else task.rule.no_data()
-                for name, task in self.tasks.items()
+                name: self._decide(name, box_jobs if self.tasks[name].per_box else frame_jobs, sighting)
+                for name in sorted(fed, key=lambda name: self.tasks[name].per_box)
             }
-        return Result(frame.stamp, answers)
+        return Result(
+            frame.stamp, {n: answers.get(n) or task.rule.no_data() for n, task in self.tasks.items()}
+        )
 
     def reset(self) -> None:
         """Forget earlier frames."""
@@ -164,8 +168,8 @@ class Perception:
                 jobs += [self._lanes.start(partial(_look, frame, some, view, chains)) for some in batches]
         return jobs
 
-    def _decide(self, name: str, parts: list[_Features], sighting: Sighting) -> Answer:
-        task = self.tasks[name]
+    def _decide(self, name: str, jobs: list[Job[_Features]], sighting: Sighting) -> Answer:
+        task, parts = self.tasks[name], [job.result() for job in jobs]
         if task.per_box and not sighting.boxes:
             return task.rule.decide(np.empty((0, task.header.input.length), np.float32), sighting)
         streams = [

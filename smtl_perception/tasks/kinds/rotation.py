@@ -16,8 +16,8 @@ from smtl_perception.tasks.kinds.objects import Objects
 from smtl_perception.tasks.pack import Pack
 from smtl_perception.tasks.rotations import nearest_rotations, rotated_axes, to_quaternion
 
-# From a box's features and label to its rotation, and the number that its confidence is calibrated on.
-_Turn = Callable[[Array, str], tuple[Array, float]]
+# From boxes' features and labels to rotations, and the numbers that their confidence is calibrated on.
+_Turn = Callable[[Array, list[str]], tuple[Array, Array]]
 
 
 class Rotation(Objects):
@@ -36,7 +36,7 @@ class Rotation(Objects):
     def decide(self, features: Array, sighting: Sighting) -> ObjectsAnswer:
         """Name each box and give its rotation, object to camera."""
         named = super().decide(features, sighting).objects
-        turns = [self._turn(row, found.label) for row, found in zip(features, named, strict=True)]
+        turns = zip(*self._turn(features, [found.label for found in named]), strict=True)
         camera = sighting.frame.intrinsics if self._along_ray else None
         objects = [
             msgspec.structs.replace(
@@ -57,10 +57,9 @@ def _matrix_by_label(pack: Pack) -> _Turn:
         zip(labels, zip(weight, pack.tensor("rotation.bias", len(labels), 9), strict=True), strict=True)
     )
 
-    def turn(features: Array, label: str) -> tuple[Array, float]:
-        weight, bias = regressors[label]
-        rotation, distance = nearest_rotations((features @ weight + bias).reshape(3, 3))
-        return rotation, float(distance)
+    def turn(features: Array, named: list[str]) -> tuple[Array, Array]:
+        raw = [row @ regressors[x][0] + regressors[x][1] for row, x in zip(features, named, strict=True)]
+        return nearest_rotations(np.reshape(raw, (-1, 3, 3)))
 
     return turn
 
@@ -72,10 +71,10 @@ def _shared_quaternion(pack: Pack) -> _Turn:
         pack.tensor("quaternion.bias", 4),
     )
 
-    def turn(features: Array, label: str) -> tuple[Array, float]:
-        quaternion = (features @ weight + bias).astype(np.float64)
-        length = float(np.linalg.norm(quaternion))
-        return rotated_axes((quaternion / max(length, 1e-12)).tolist()).T, length
+    def turn(features: Array, named: list[str]) -> tuple[Array, Array]:
+        quaternions = (features @ weight + bias).astype(np.float64)
+        lengths = np.maximum(np.linalg.norm(quaternions, axis=1), 1e-12)
+        return np.array([rotated_axes(unit).T for unit in quaternions / lengths[:, None]]), lengths
 
     return turn
 
