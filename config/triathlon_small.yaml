@@ -16,8 +16,9 @@ methods:
   # Rate times steps is that of the paper's LineMOD run: 590 steps here, 13,700 there.
   piggyback: {tasks: {linemod_patches: {adam_rate: 1.2e-3}}}
   bat:
-  series:
-  parallel:
+  # These two rates were chosen by one-epoch trials on a validation part of the training data.
+  series: {tasks: {linemod_patches: {sgd_rate: 1.0e-3}}}
+  parallel: {tasks: {linemod_patches: {sgd_rate: 1.0e-2}}}
   batchnorm:
   lora:
   fast: {method: lora, recipe: fast, epochs: null, size: null, adam_rate: null}

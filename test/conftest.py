@@ -1,6 +1,7 @@
 import csv
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,19 @@ def subset(flat, tmp_path):
         return tmp_path / to
 
     return write
+
+
+HIDING = """
+import sys
+from importlib.machinery import PathFinder
+
+find_spec = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in {hidden!r} else find_spec(name, *rest)
+import smtl_perception.__main__
+"""
+
+
+@pytest.fixture(scope="session")
+def smtl_without():
+    """The smtl command, in a Python that cannot find some packages."""
+    return lambda *hidden: [sys.executable, "-c", HIDING.format(hidden=hidden)]

@@ -18,6 +18,7 @@ _GRID_CELLS = 160 * 120
 _LEAST_READINGS = 100
 _PIECES_PER_OBJECT = 4
 _FEWEST_CELLS = 16
+_NARROWEST_CELLS = 3
 _STEP_SHARE = 0.03
 _TILE_M = 0.02
 _HOLLOW_M = 0.13
@@ -67,6 +68,7 @@ class _Piece:
         count = self.cells.shape[1]
         return bool(
             count >= _FEWEST_CELLS
+            and min(self.box[2] - self.box[0], self.box[3] - self.box[1]) >= _NARROWEST_CELLS
             and count * cell_steradians * mean[3] ** 2 >= _SMALLEST_AREA_M2
             and _TOP_M[0] < high[2] < _TOP_M[1]
             and low[2] < _HIGHEST_FOOT_M

@@ -35,7 +35,7 @@ def surface_normals(depth_m: Array, size: tuple[int, int], focal_px: tuple[float
         cv2.GaussianBlur(resize(plane, size), (5, 5), _SMOOTHING_PX, borderType=cv2.BORDER_REPLICATE)
         for plane in (inverse, valid)
     )
-    inverse /= np.maximum(weight, np.float32(1e-6))
+    inverse = inverse / np.maximum(weight, np.float32(1e-6))
     scale_x, scale_y = focal_px[0] * size[0] / width / 8, focal_px[1] * size[1] / height / 8
     across = cv2.Sobel(inverse, cv2.CV_32F, 1, 0, scale=scale_x, borderType=cv2.BORDER_REPLICATE)
     down = cv2.Sobel(inverse, cv2.CV_32F, 0, 1, scale=scale_y, borderType=cv2.BORDER_REPLICATE)

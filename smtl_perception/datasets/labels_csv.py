@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import unicodedata
 from pathlib import Path
@@ -12,8 +11,6 @@ from smtl_perception.datasets.sample import SPLITS, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import Row, normal_text, read_table
 from smtl_perception.errors import SmtlError
-
-_log = logging.getLogger(__name__)
 
 
 def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None:
@@ -30,19 +27,7 @@ def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None
         blank = [row for row in rows if not row.text(column)]
         if 0 < len(blank) < len(rows):
             raise blank[0].error(f"{column} is empty. Fill it in on every row, or on none.")
-    samples = [_sample(row) for row in rows]
-    _warn_of_lookalikes(table, {sample.label for sample in samples})
-    return samples
-
-
-def _warn_of_lookalikes(table: Path, labels: set[str]) -> None:
-    spellings: dict[str, str] = {}
-    for label in sorted(labels):
-        first = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        if first != label:
-            _log.warning(
-                "%s: %r and %r are two labels. If they are one, spell them alike.", table, first, label
-            )
+    return [_sample(row) for row in rows]
 
 
 def _sample(row: Row) -> Sample:

@@ -21,8 +21,13 @@ def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> 
     return float(np.exp(best.x)) / spread, float(best.fun)
 
 
-def fit_choice(evidence: Array, truth: Array, available: Array | None = None) -> Array:
-    """Return the weights that make softmax(evidence @ weights) fit; evidence is samples x choices x terms."""
+def fit_choice(
+    evidence: Array, truth: Array, available: Array | None = None, usual: Array | None = None
+) -> Array:
+    """Return the weights that make softmax(evidence @ weights) fit; evidence is samples x choices x terms.
+
+    Given the `usual` weights, the fit stays within a factor of three of them, however few the samples.
+    """
     allowed = np.ones(evidence.shape[:2], bool) if available is None else available
     targets = _smoothed(truth, evidence.shape[1]) * allowed
     targets /= targets.sum(axis=1, keepdims=True)
@@ -31,7 +36,9 @@ def fit_choice(evidence: Array, truth: Array, available: Array | None = None) ->
     def loss(weights: Array) -> float:
         return _cross_entropy(np.where(allowed, evidence @ (weights / size), -1e9), targets)
 
-    weights: Array = minimize(loss, np.zeros(len(size)), method="BFGS").x / size
+    start = np.zeros(len(size)) if usual is None else usual * size
+    bounds = None if usual is None else np.outer(start, [1 / 3, 3])
+    weights: Array = minimize(loss, start, method="L-BFGS-B", bounds=bounds).x / size
     return weights
 
 

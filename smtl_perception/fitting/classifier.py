@@ -25,7 +25,7 @@ class ClassifierLearner:
         self.lesson, self.cache = lesson, cache
         self._one_hot = np.eye(len(lesson.labels), dtype=np.float32)[lesson.truth][:, None]
         self._prior = _PRIOR_POWER * np.log(np.bincount(lesson.truth[lesson.taught]), dtype=np.float32)
-        self._shrinkage = self._cross_validate()
+        self._shrinkage = self._choose_shrinkage()
 
     def draft(self) -> tuple[Linear, float]:
         """Return a calibrated head that has not seen the validation samples, and its temperature factor."""
@@ -55,7 +55,7 @@ class ClassifierLearner:
         moments = Moments.of(self.cache.features, self._one_hot, members, scaling)
         return next(discriminants(moments, scaling, [self._shrinkage]))
 
-    def _cross_validate(self) -> float:
+    def _choose_shrinkage(self) -> float:
         features, lesson = self.cache.features, self.lesson
         parts = [held for fold in range(FOLDS) if len(held := np.flatnonzero(lesson.folds == fold))]
         if not parts:

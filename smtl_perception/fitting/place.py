@@ -18,6 +18,8 @@ _DESCRIPTOR_LENGTH = 96
 _SAME_VIEW = 0.7
 _MOST_QUERIES = 400
 _UNKNOWN_EVERY = 3
+# The likeness gain and Unknown's logit that whole drives come to.
+_USUAL_WEIGHTS = np.array([25.0, 10.0])
 
 
 class PlaceLearner:
@@ -40,7 +42,7 @@ class PlaceLearner:
             truth.append(lesson.truth[index] if present[lesson.truth[index]] else len(lesson.labels))
             available.append(present)
         scores, answers = np.array(evidence), np.array(truth)
-        gain, unknown_logit = fit_choice(scores, answers, np.array(available)).tolist()
+        gain, unknown_logit = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS).tolist()
         right = (scores[:, :-1, 0].argmax(axis=1) == answers)[answers < len(lesson.labels)]
         tensors = {
             "memory.mean": whitening.mean,
@@ -87,10 +89,10 @@ class PlaceLearner:
             other_drive if len(other_drive) else lesson.validation if lesson.input.adapts else lesson.taught
         )
         for turn, index in enumerate(thinned(frames, _MOST_QUERIES).tolist()):
-            # A taught frame gets another viewpoint and light, and loses its own key frame.
-            usable = (
-                np.ones(len(sources), bool) if len(other_drive) else np.arange(len(sources)) != owners[index]
-            )
+            # A taught frame gets another viewpoint and light, and loses its key frame if its room has more.
+            usable = np.ones(len(sources), bool)
+            if not len(other_drive) and np.count_nonzero(rooms == lesson.truth[index]) > 1:
+                usable[owners[index]] = False
             view = 0 if len(other_drive) else 1 + turn % (views - 1)
             yield index, view, usable
             if turn % _UNKNOWN_EVERY == 0 and lesson.truth[index] < len(lesson.labels):

@@ -65,6 +65,10 @@ class RotationLearner(ClassifierLearner):
         calibration = named.calibration | fit_hits(distances, hits)
         return Fitted(named.tensors | tensors, float((right & hits[:, 0]).mean()), calibration)
 
+    def _choose_shrinkage(self) -> float:
+        # Telling known objects apart is easy, and not worth cross-validating on this many features.
+        return 1.0
+
     def _align(self, samples: Array, guesses: Array) -> None:
         self.cache.rotations[samples] = self.lesson.nearest_alike(
             samples, self.cache.rotations[samples], guesses

@@ -12,6 +12,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.runtime.graph import Ranges
+from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.tasks.methods.base import Method
@@ -83,7 +84,9 @@ class Trunk:
         self, stream: Stream, method: Method, adapter: Tensors, ranges: Ranges, version: int = RANGES_VERSION
     ) -> Chain:
         """Return a stream with its adapter folded into its own stages."""
-        folded = method.fold(stream.adapted, self.backbone | adapter)
+        # BLAS rounds differently on more threads, which would tip some weights to another int8 step.
+        with one_thread_libraries():
+            folded = method.fold(stream.adapted, self.backbone | adapter)
         every_range = (
             {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,9 +78,10 @@ def _check_labels(data: Path, labels: set[str]) -> None:
     for label in sorted(labels):
         if label.casefold() == UNKNOWN.casefold():
             raise SmtlError(f"{data}: the label {label!r} is reserved. Rename it, or pass --exclude {label}.")
-        other = spellings.setdefault(" ".join(label.casefold().split()), label)
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        other = spellings.setdefault(plain, label)
         if other != label:
             raise SmtlError(
-                f"{data}: the labels {other!r} and {label!r} differ only in case or spacing. "
+                f"{data}: the labels {other!r} and {label!r} differ only in case, spacing or a full stop. "
                 "Spell them alike if they are one label, or rename one."
             )

@@ -22,7 +22,8 @@ from smtl_perception.training.paper_head import PaperHead
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 5e-5
 _DROP_AFTER, _DROP_TO = 2 / 3, 0.1
-_HIGHEST_ADAM_RATE = 5e-3
+# Below this, a higher rate adds noise and no learning.
+_FEWEST_STEPS = 50
 _CALIBRATION_SAMPLES = 256
 
 
@@ -93,7 +94,7 @@ def optimisers(
     sgd = torch.optim.SGD(by_sgd, sgd_rate, _MOMENTUM, weight_decay=_WEIGHT_DECAY, fused=True)
     if not job.method.adam_travel:
         return [sgd]
-    least_rate = min(job.method.adam_travel / (epochs * job.steps_per_epoch), _HIGHEST_ADAM_RATE)
+    least_rate = job.method.adam_travel / max(epochs * job.steps_per_epoch, _FEWEST_STEPS)
     adam_rate = job.options.adam_rate or max(recipe.adam_rate, least_rate)
     return [sgd, torch.optim.Adam(adapter, adam_rate, weight_decay=_WEIGHT_DECAY, fused=True)]
 

@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -11,16 +10,19 @@ from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sources import read_source
 
 
-def smtl(*arguments, status=0, without=(), cwd=None):
-    script = f"import sys; sys.modules.update(dict.fromkeys({without!r})); import smtl_perception.__main__"
-    command = [sys.executable, "-c", script, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=cwd)
-    assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+@pytest.fixture
+def smtl(smtl_without):
+    def run(*arguments, status=0, without=(), cwd=None):
+        command = [*smtl_without(*without), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=cwd)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
 
 
-def test_train_info_and_evaluate(flat, tmp_path):
+def test_train_info_and_evaluate(smtl, flat, tmp_path):
     pack = tmp_path / "new" / "rooms.safetensors"
     assert (
         "Computing features"
@@ -40,7 +42,7 @@ def test_train_info_and_evaluate(flat, tmp_path):
     assert "trained on" in smtl("evaluate", pack, flat / "places").stderr
 
 
-def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(subset, tmp_path):
+def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(smtl, subset, tmp_path):
     data, pack = subset("places", slice(None, None, 4)), tmp_path / "out" / "rooms.safetensors"
     pack.parent.mkdir()
     pack.write_text("precious")
@@ -61,13 +63,13 @@ def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(subset, 
         (["predict", "."], "found no frames"),
     ],
 )
-def test_an_error_is_one_message_on_standard_error(tmp_path, arguments, cause):
+def test_an_error_is_one_message_on_standard_error(smtl, tmp_path, arguments, cause):
     done = smtl(*arguments, status=1, cwd=tmp_path)
     assert (done.stdout, len(done.stderr.splitlines())) == ("", 1)
     assert cause in done.stderr
 
 
-def test_predict_gives_the_librarys_answers_for_a_data_set_and_for_its_bag(subset, packs, tmp_path):
+def test_predict_gives_the_librarys_answers_for_a_data_set_and_for_its_bag(smtl, subset, packs, tmp_path):
     data = subset("evening", slice(12))
     perception = Perception.load(packs)
     expected = [perception.process_frame(sample.load()).to_dict()["tasks"] for sample in read_dataset(data)]
@@ -81,7 +83,7 @@ def test_predict_gives_the_librarys_answers_for_a_data_set_and_for_its_bag(subse
     assert [line["tasks"]["rotation"] for line in from_bag] == [tasks["rotation"] for tasks in expected]
 
 
-def test_predict_uses_a_data_sets_own_boxes(subset, packs):
+def test_predict_uses_a_data_sets_own_boxes(smtl, subset, packs):
     data = subset("objects", slice(9))
     lines = smtl("predict", data, "--tasks", packs / "objects.safetensors").stdout.splitlines()
     boxes = [
@@ -91,7 +93,7 @@ def test_predict_uses_a_data_sets_own_boxes(subset, packs):
 
 
 @pytest.mark.parametrize("ros", [True, False])
-def test_the_demo_needs_no_torch_and_no_renderer(tmp_path, ros):
+def test_the_demo_needs_no_torch_and_no_renderer(smtl, tmp_path, ros):
     if ros:
         pytest.importorskip("rclpy")
     (tmp_path / "smtl_demo.mp4").write_text("an earlier one")

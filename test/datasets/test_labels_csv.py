@@ -89,11 +89,6 @@ def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
         read(content)
 
 
-def test_labels_that_look_alike_are_pointed_out(read, caplog):
-    assert len({sample.label for sample in read(CLEAN.replace("Küche", "hall."))}) == 2
-    assert "'Hall' and 'hall.'" in caplog.text
-
-
 cells = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
 
 

@@ -7,6 +7,7 @@ from torch import nn
 
 from smtl_perception.camera.regions import resize
 from smtl_perception.runtime import precision
+from smtl_perception.runtime.graph import Int8Graph
 from smtl_perception.runtime.int8 import WEIGHT_LIMIT, Grid, quantise
 from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk, shared_ranges
@@ -64,7 +65,9 @@ def test_weights_never_reach_saturation_and_the_bias_always_fits(seed, exponent,
     weights, scale, offset = quantise(kernel, np.full(2, bias, np.float32), 0.02)
     assert np.abs(weights).max() <= WEIGHT_LIMIT
     assert np.abs(weights - kernel / scale[:, None, None, None]).max() <= 1.05
-    assert offset * 0.02 * scale.astype(float) == pytest.approx([bias] * 2, abs=0.02 * scale.max(), rel=1e-5)
+    assert offset * 0.02 * scale.astype(float) == pytest.approx(
+        [bias] * 2, abs=0.02 * float(scale.max()), rel=1e-5
+    )
 
 
 @given(st.floats(-50, 50), st.floats(0.01, 50))
@@ -80,7 +83,9 @@ def test_this_processor_gives_the_known_answer(backbone):
 
 
 def test_a_wrong_known_answer_falls_back_to_fp32(backbone, monkeypatch, caplog):
-    # No processor can give this answer: the weights wrap around in int8.
-    monkeypatch.setattr(precision, "WEIGHT_LIMIT", 200)
+    # No real processor fails at these weights, so stand in for one whose large products fall short.
+    build = Int8Graph.lone_conv
+    monkeypatch.setattr(Int8Graph, "lone_conv", lambda weights, step: build(weights.clip(-60, 60), step))
+    monkeypatch.setattr(precision, "int8_is_exact", precision.int8_is_exact.__wrapped__)
     assert Trunk(backbone).precision == "fp32"
     assert "using fp32" in caplog.text

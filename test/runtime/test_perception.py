@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.camera.regions import overlap
@@ -68,6 +69,14 @@ def test_a_task_is_bit_identical_alone_and_beside_any_others(packs, flat, tmp_pa
     for name in NAMES:
         alone = [tasks[name] for tasks in run([packs / f"{name}.safetensors"], 1)]
         assert alone == [tasks[name] for tasks in together] == [tasks[name] for tasks in crowded]
+
+
+def test_answers_do_not_depend_on_the_threads_that_blas_has(packs, table_view):
+    def run(threads):
+        with threadpool_limits(threads):
+            return Perception.load(packs).process_frame(table_view[0])
+
+    assert run(1) == run(2)
 
 
 def test_shared_stages_run_once_and_boxes_in_batches(perception, table_view, monkeypatch):
