@@ -30,7 +30,7 @@ class LabelAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class ObjectAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A task's answer for one box. Only the rotation kind fills in the last two fields."""
+    """A task's answer for one box. Only the rotation kind fills in the rotation's two fields."""
 
     box: tuple[int, int, int, int]
     status: Status
@@ -39,6 +39,10 @@ class ObjectAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
     position_m: tuple[float, float, float] | None
     quaternion_xyzw: tuple[float, float, float, float] | None = None
     rotation_confidence: float | None = None
+    # The same in every task for as long as the object stays in view.
+    id: int | None = None
+    # The extent along the optical frame's x, y and z.
+    size_m: tuple[float, float, float] | None = None
 
 
 class ObjectsAnswer(msgspec.Struct, frozen=True):
@@ -47,6 +51,8 @@ class ObjectsAnswer(msgspec.Struct, frozen=True):
     kind: str
     status: Status
     objects: list[ObjectAnswer]
+    # Where the boxes came from: "given", "depth" or "image".
+    boxes: str = ""
 
 
 Answer = LabelAnswer | ObjectsAnswer
