@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any, Generic, TypeVar
 
 import cv2
@@ -58,16 +59,31 @@ class Lanes:
             self._pool = None
 
 
-@contextmanager
-def one_thread_libraries() -> Iterator[None]:
-    """Keep OpenCV and BLAS from adding threads of their own, for the length of the block."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(0)
-    try:
-        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
+class _LibraryLimit:
+    """The libraries' thread counts are the whole process's, so the last block to end restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._blocks, self._restore = Lock(), 0, ExitStack()
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        """Keep OpenCV and BLAS from adding threads of their own, for the length of the block."""
+        with self._lock:
+            if not self._blocks:
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(0)
+                self._restore.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
+            self._blocks += 1
+        try:
             yield
-    finally:
-        cv2.setNumThreads(before)
+        finally:
+            with self._lock:
+                self._blocks -= 1
+                if not self._blocks:
+                    self._restore.close()
+
+
+one_thread_libraries = _LibraryLimit().block
 
 
 @cache

@@ -18,6 +18,7 @@ from smtl_perception.tasks.resnet import PIXEL_MEAN, STAGES, STEM, output_name
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
+PROVIDER = "CPUExecutionProvider"
 _BORDER = STEM.kernel // 2
 
 
@@ -51,7 +52,7 @@ def open_session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=[PROVIDER])
 
 
 def measure_ranges(

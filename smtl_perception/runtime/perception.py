@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.lanes import Job, Lanes, one_thread_libraries
 from smtl_perception.runtime.network import Network
-from smtl_perception.runtime.task import Task, find_packs, read_pack
+from smtl_perception.runtime.task import Task, open_packs, read_pack
 from smtl_perception.runtime.trunk import Chain, Trunk
 from smtl_perception.tasks.answers import Answer, Result
 from smtl_perception.tasks.kinds.base import Sighting
@@ -46,12 +47,15 @@ class _View(NamedTuple):
 
 
 class Perception:
-    """Answers every task for a frame. Call one instance from one thread at a time."""
+    """Answers every task for a frame.
+
+    Frames come from one thread at a time. `prepare`, `put` and `remove` may be called from any other.
+    """
 
     def __init__(
         self,
         tasks: Mapping[str, Task],
-        precision: str,
+        trunk: Trunk,
         *,
         threads: int = 2,
         boxes: str = "auto",
@@ -62,16 +66,11 @@ class Perception:
         if not 1 <= max_objects <= MAX_BOXES:
             raise SmtlError(f"max_objects is {max_objects}; give 1 to {MAX_BOXES}.")
         self.tasks = dict(tasks)
-        self.precision = precision
+        self.precision, self.provider = trunk.precision, trunk.provider
+        self.trunk, self._swapping = trunk, Lock()
         self._box_source, self._max_objects = boxes, max_objects
         self._lanes = Lanes(threads)
         self._stream_has_depth = False
-        self._views: dict[_View, dict[tuple[str, int], Chain]] = defaultdict(dict)
-        for name, task in self.tasks.items():
-            for index, chain in enumerate(task.chains):
-                rule, stream = task.header.input, chain.stream
-                view = _View(task.per_box, rule.margin, rule.crop, stream.encoding, stream.size)
-                self._views[view][name, index] = chain
 
     @classmethod
     def load(
@@ -85,11 +84,26 @@ class Perception:
         backbone: str | Path | None = None,
     ) -> Perception:
         """Load packs, given as files or folders. `boxes` says where boxes come from when a call has none."""
-        files = find_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
-        packs = {name: read_pack(file) for name, file in files.items()}
+        packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
         trunk = Trunk(load_backbone(backbone), precision)
-        tasks = {name: Task.activate(files[name], pack, trunk) for name, pack in packs.items()}
-        return cls(tasks, trunk.precision, threads=threads, boxes=boxes, max_objects=max_objects)
+        tasks = {name: Task.activate(path, pack, trunk) for name, (path, pack) in packs.items()}
+        return cls(tasks, trunk, threads=threads, boxes=boxes, max_objects=max_objects)
+
+    def prepare(self, path: str | Path) -> Task:
+        """Check a pack and make it ready for `put`. This is the slow part of a swap, and stops no frame."""
+        pack = read_pack(Path(path))
+        with self._swapping:
+            return Task.activate(Path(path), pack, self.trunk)
+
+    def put(self, name: str, task: Task) -> None:
+        """Add or replace a task, from the next frame on."""
+        with self._swapping:
+            self.tasks = self.tasks | {name: task}
+
+    def remove(self, name: str) -> None:
+        """Drop a task, from the next frame on."""
+        with self._swapping:
+            self.tasks = {other: task for other, task in self.tasks.items() if other != name}
 
     @property
     def uses_depth(self) -> bool:
@@ -107,29 +121,28 @@ class Perception:
         """Answer for HxWx3 uint8 colour, with depth as uint16 millimetres or float metres."""
         return self.process_frame(Frame.of(rgb, depth, stamp, intrinsics), boxes)
 
-    def process_frame(self, frame: Frame, boxes: Any = None) -> Result:
-        """Answer for a checked frame. Boxes are (x0, y0, x1, y1), end-exclusive."""
+    def process_frame(self, frame: Frame, boxes: Any = None, only: Collection[str] | None = None) -> Result:
+        """Answer for a checked frame, with all tasks or `only` some. Boxes are end-exclusive."""
+        tasks = {name: task for name, task in self.tasks.items() if only is None or name in only}
         given = None if boxes is None else checked_boxes(boxes, frame.size)
         has_depth = frame.depth_m is not None and self.uses_depth and bool(frame.depth_m.max() > 0)
-        fed = {name for name, task in self.tasks.items() if has_depth or not task.needs_depth}
+        fed = {name: task for name, task in tasks.items() if has_depth or not task.needs_depth}
         with one_thread_libraries():
             # The whole-frame streams start first, so that finding boxes overlaps them.
             frame_jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
-            found = self._find_boxes(frame) if given is None else given
+            found = self._find_boxes(frame, tasks) if given is None else given
             if found is None:
-                fed = {name for name in fed if not self.tasks[name].per_box}
+                fed = {name: task for name, task in fed.items() if not task.per_box}
             box_jobs = self._start(frame, found or [], fed, per_box=True)
             sighting = Sighting(frame, found or [], [position_m(frame, box) for box in found or []])
             for job in frame_jobs + box_jobs:
                 job.take_over()
             # And they are decided first, while the helpers finish the last boxes.
             answers = {
-                name: self._decide(name, box_jobs if self.tasks[name].per_box else frame_jobs, sighting)
-                for name in sorted(fed, key=lambda name: self.tasks[name].per_box)
+                name: _decide(name, task, box_jobs if task.per_box else frame_jobs, sighting)
+                for name, task in sorted(fed.items(), key=lambda item: item[1].per_box)
             }
-        return Result(
-            frame.stamp, {n: answers.get(n) or task.rule.no_data() for n, task in self.tasks.items()}
-        )
+        return Result(frame.stamp, {n: answers.get(n) or task.rule.no_data() for n, task in tasks.items()})
 
     def reset(self) -> None:
         """Forget earlier frames."""
@@ -141,8 +154,8 @@ class Perception:
         """End the helper threads."""
         self._lanes.close()
 
-    def _find_boxes(self, frame: Frame) -> list[Box] | None:
-        if not any(task.per_box for task in self.tasks.values()):
+    def _find_boxes(self, frame: Frame, tasks: Mapping[str, Task]) -> list[Box] | None:
+        if not any(task.per_box for task in tasks.values()):
             return []
         source = self._box_source
         if source == "auto":
@@ -159,24 +172,37 @@ class Perception:
             return None
         return cut_out(frame.depth_m, camera_of(frame, per_box=False), self._max_objects)
 
-    def _start(self, frame: Frame, boxes: list[Box], fed: set[str], *, per_box: bool) -> list[Job[_Features]]:
-        jobs = []
-        for view, every_chain in self._views.items():
-            chains = {key: chain for key, chain in every_chain.items() if key[0] in fed}
-            if chains and view.per_box == per_box:
-                batches = _batches(boxes, view.size[0] * view.size[1])
-                jobs += [self._lanes.start(partial(_look, frame, some, view, chains)) for some in batches]
-        return jobs
-
-    def _decide(self, name: str, jobs: list[Job[_Features]], sighting: Sighting) -> Answer:
-        task, parts = self.tasks[name], [job.result() for job in jobs]
-        if task.per_box and not sighting.boxes:
-            return task.rule.decide(np.empty((0, task.header.input.length), np.float32), sighting)
-        streams = [
-            np.concatenate([part[name, index] for part in parts if (name, index) in part])
-            for index in range(len(task.chains))
+    def _start(
+        self, frame: Frame, boxes: list[Box], tasks: Mapping[str, Task], *, per_box: bool
+    ) -> list[Job[_Features]]:
+        return [
+            self._lanes.start(partial(_look, frame, some, view, chains))
+            for view, chains in _views(tasks).items()
+            if view.per_box == per_box
+            for some in _batches(boxes, view.size[0] * view.size[1])
         ]
-        return task.rule.decide(np.concatenate(streams, axis=1), sighting)
+
+
+def _views(tasks: Mapping[str, Task]) -> dict[_View, dict[tuple[str, int], Chain]]:
+    views: dict[_View, dict[tuple[str, int], Chain]] = defaultdict(dict)
+    for name, task in tasks.items():
+        for index, chain in enumerate(task.chains):
+            rule, stream = task.header.input, chain.stream
+            views[_View(task.per_box, rule.margin, rule.crop, stream.encoding, stream.size)][name, index] = (
+                chain
+            )
+    return views
+
+
+def _decide(name: str, task: Task, jobs: list[Job[_Features]], sighting: Sighting) -> Answer:
+    parts = [job.result() for job in jobs]
+    if task.per_box and not sighting.boxes:
+        return task.rule.decide(np.empty((0, task.header.input.length), np.float32), sighting)
+    streams = [
+        np.concatenate([part[name, index] for part in parts if (name, index) in part])
+        for index in range(len(task.chains))
+    ]
+    return task.rule.decide(np.concatenate(streams, axis=1), sighting)
 
 
 def _batches(boxes: list[Box], pixels: int) -> Iterator[list[Box]]:

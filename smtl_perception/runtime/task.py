@@ -73,6 +73,11 @@ def read_pack(path: Path) -> Pack:
     return pack
 
 
+def open_packs(paths: Iterable[str | Path]) -> dict[str, tuple[Path, Pack]]:
+    """Read the packs given as files or folders, by task name."""
+    return {name: (file, read_pack(file)) for name, file in find_packs(paths).items()}
+
+
 def find_packs(paths: Iterable[str | Path]) -> dict[str, Path]:
     """Name the packs given as files or as the folders that hold them."""
     found: dict[str, Path] = {}

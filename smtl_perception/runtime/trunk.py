@@ -13,7 +13,7 @@ import numpy as np
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.runtime.graph import Ranges
 from smtl_perception.runtime.lanes import one_thread_libraries
-from smtl_perception.runtime.network import Network
+from smtl_perception.runtime.network import PROVIDER, Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.tasks.methods.base import Method
 from smtl_perception.tasks.streams import Stream, Tap
@@ -73,7 +73,7 @@ class Trunk:
 
     def __init__(self, backbone: Tensors, precision: str = "int8") -> None:
         self.backbone = backbone
-        self.precision = usable_precision(precision)
+        self.precision, self.provider = usable_precision(precision), PROVIDER
         self._frozen: dict[tuple[str, str, int], Network] = {}
 
     def frozen(self, stream: Stream, version: int = RANGES_VERSION) -> Chain:

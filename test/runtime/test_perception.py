@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -191,3 +192,23 @@ def test_serving_imports_no_torch_and_turns_telemetry_off(packs, flat, monkeypat
         [sys.executable, "-c", script, "predict", image, "--tasks", packs], text=True
     )
     assert output.splitlines()[-1] == "False 1"
+
+
+def test_a_swap_from_another_thread_leaves_the_other_answers_alone(packs, table_view):
+    perception = Perception.load(packs / "scene.safetensors")
+    frame = table_view[0]
+    alone = perception.process_frame(frame).tasks["scene"]
+
+    def swap():
+        for _ in range(3):
+            perception.put("extra", perception.prepare(packs / "objects.safetensors"))
+            perception.remove("extra")
+        perception.put("extra", perception.prepare(packs / "objects.safetensors"))
+
+    with ThreadPoolExecutor(1) as pool:
+        swapping = pool.submit(swap)
+        while not swapping.done():
+            assert perception.process_frame(frame).tasks["scene"] == alone
+        swapping.result()
+    assert [*perception.process_frame(frame).tasks] == ["scene", "extra"]
+    assert perception.process_frame(frame, only=["scene"]).tasks == {"scene": alone}

@@ -13,6 +13,11 @@ from smtl_perception.tasks.place_filter import PlaceFilter
 from smtl_perception.tasks.place_memory import PlaceMemory, Whitening, cells_of
 
 
+def break_even(right_points: float, wrong_points: float) -> float:
+    """Return the probability above which answering pays better than an abstention's zero."""
+    return wrong_points / (wrong_points - right_points)
+
+
 class Place(Kind):
     """A taught room or Unknown for the frame, smoothed over the frames that have stamps."""
 
