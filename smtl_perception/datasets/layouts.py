@@ -6,10 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from smtl_perception.datasets.bop import read_bop
+from smtl_perception.datasets.cold import read_cold
 from smtl_perception.datasets.folders import read_label_folders
 from smtl_perception.datasets.labels_csv import read_labels_csv
 from smtl_perception.datasets.linemod import read_linemod
 from smtl_perception.datasets.nyu import read_nyu
+from smtl_perception.datasets.robotvision import read_robotvision
 from smtl_perception.datasets.rod import read_rod
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
@@ -21,11 +23,13 @@ LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
     read_bop,
     read_linemod,
     read_rod,
+    read_cold,
+    read_robotvision,
 )
 
 
 def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
-    """Read labelled data, or return None if `path` has no known layout."""
+    """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
     try:
@@ -46,6 +50,11 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
     if samples is None:
         raise SmtlError(
             f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
-            "or the top folder of ROD, LineMOD, a BOP data set or NYU Depth V2."
+            "a COLD run, a RobotVision sequence, or the top folder of ROD, LineMOD, BOP or NYU Depth V2."
+        )
+    if bare := next((sample for sample in samples if not sample.label), None):
+        raise SmtlError(
+            f"{bare.image} has no label. Give a labelled sequence: a contest's image names its area, "
+            "and a COLD run has localization/places.lst."
         )
     return samples
