@@ -21,6 +21,11 @@ class Plane(NamedTuple):
     up: Array
     offset_m: float
 
+    def heights_m(self, points: Array) -> Array:
+        """Return how far each of 3xHxW points is above the plane."""
+        heights_m: Array = (self.up @ points.reshape(3, -1)).reshape(points.shape[1:]) + self.offset_m
+        return heights_m
+
 
 def supporting_plane(points: Array, valid: Array) -> Plane | None:
     """Find the plane in a 3xHxW grid of points. The same points always give the same plane."""

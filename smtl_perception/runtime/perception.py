@@ -10,28 +10,27 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.cutout import MAX_OBJECTS, cut_out
+from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.camera.encodings import Crop, Encoding, camera_of, encode
+from smtl_perception.camera.extents import extents_in
+from smtl_perception.camera.finder import BoxFinder, Found
 from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.geometry import position_m
-from smtl_perception.camera.regions import MAX_BOXES, Box, checked_boxes, grown
-from smtl_perception.errors import SmtlError
+from smtl_perception.camera.regions import Box, checked_boxes, grown
+from smtl_perception.camera.tracking import Tracker
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.lanes import Job, Lanes, one_thread_libraries
 from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.task import Task, open_packs, read_pack
 from smtl_perception.runtime.trunk import Chain, Trunk
-from smtl_perception.tasks.answers import Answer, Result
+from smtl_perception.tasks.answers import Answer, ObjectsAnswer, Result
 from smtl_perception.tasks.kinds.base import Sighting
 
-BOX_SOURCES = ("auto", "depth", "image")
 # The pixels in a batch: enough to be worth a job, and few enough to stay in the processor's cache.
 _BATCH_PIXELS = (9_000, 80_000)
-# An uncalibrated image below this size is taken for a crop of one object, not a camera's frame.
-_SMALLEST_FRAME = (320, 240)
 
 _Features = dict[tuple[str, int], Array]
 
@@ -61,16 +60,11 @@ class Perception:
         boxes: str = "auto",
         max_objects: int = MAX_OBJECTS,
     ) -> None:
-        if boxes not in BOX_SOURCES:
-            raise SmtlError(f"boxes is {boxes!r}; choose from: {', '.join(BOX_SOURCES)}.")
-        if not 1 <= max_objects <= MAX_BOXES:
-            raise SmtlError(f"max_objects is {max_objects}; give 1 to {MAX_BOXES}.")
+        self._finder, self._tracker = BoxFinder(boxes, max_objects), Tracker()
         self.tasks = dict(tasks)
         self.precision, self.provider = trunk.precision, trunk.provider
         self.trunk, self._swapping = trunk, Lock()
-        self._box_source, self._max_objects = boxes, max_objects
         self._lanes = Lanes(threads)
-        self._stream_has_depth = False
 
     @classmethod
     def load(
@@ -123,18 +117,23 @@ class Perception:
 
     def process_frame(self, frame: Frame, boxes: Any = None, only: Collection[str] | None = None) -> Result:
         """Answer for a checked frame, with all tasks or `only` some. Boxes are end-exclusive."""
-        tasks = {name: task for name, task in self.tasks.items() if only is None or name in only}
-        given = None if boxes is None else checked_boxes(boxes, frame.size)
+        loaded = self.tasks
+        tasks = {name: task for name, task in loaded.items() if only is None or name in only}
+        given = None if boxes is None else Found("given", checked_boxes(boxes, frame.size))
         has_depth = frame.depth_m is not None and self.uses_depth and bool(frame.depth_m.max() > 0)
         fed = {name: task for name, task in tasks.items() if has_depth or not task.needs_depth}
         with one_thread_libraries():
             # The whole-frame streams start first, so that finding boxes overlaps them.
             frame_jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
-            found = self._find_boxes(frame, tasks) if given is None else given
+            source, found = "", None
+            # Objects are followed even while their tasks are skipped, so that ids depend on no task's rate.
+            if any(task.per_box for task in loaded.values()):
+                source, found = given or self._finder.find(frame)
             if found is None:
                 fed = {name: task for name, task in fed.items() if not task.per_box}
-            box_jobs = self._start(frame, found or [], fed, per_box=True)
-            sighting = Sighting(frame, found or [], [position_m(frame, box) for box in found or []])
+            found = found or []
+            box_jobs = self._start(frame, found, fed, per_box=True)
+            sighting = Sighting(frame, found, extents_in(frame, found), self._tracker.update(frame, found))
             for job in frame_jobs + box_jobs:
                 job.take_over()
             # And they are decided first, while the helpers finish the last boxes.
@@ -142,35 +141,19 @@ class Perception:
                 name: _decide(name, task, box_jobs if task.per_box else frame_jobs, sighting)
                 for name, task in sorted(fed.items(), key=lambda item: item[1].per_box)
             }
-        return Result(frame.stamp, {n: answers.get(n) or task.rule.no_data() for n, task in tasks.items()})
+        answers = {name: answers.get(name) or task.rule.no_data() for name, task in tasks.items()}
+        return Result(frame.stamp, {name: _sourced(answer, source) for name, answer in answers.items()})
 
     def reset(self) -> None:
         """Forget earlier frames."""
-        self._stream_has_depth = False
+        self._finder.reset()
+        self._tracker.reset()
         for task in self.tasks.values():
             task.rule.reset()
 
     def close(self) -> None:
         """End the helper threads."""
         self._lanes.close()
-
-    def _find_boxes(self, frame: Frame, tasks: Mapping[str, Task]) -> list[Box] | None:
-        if not any(task.per_box for task in tasks.values()):
-            return []
-        source = self._box_source
-        if source == "auto":
-            is_frame = frame.intrinsics is not None or bool(np.all(np.array(frame.size) >= _SMALLEST_FRAME))
-            from_depth = is_frame and frame.depth_m is not None
-            # When a stream loses its depth, the room must not turn into one large object.
-            if frame.stamp is not None:
-                self._stream_has_depth |= from_depth
-                from_depth = is_frame and self._stream_has_depth
-            source = "depth" if from_depth else "image"
-        if source == "image":
-            return [(0, 0, *frame.size)]
-        if frame.depth_m is None:
-            return None
-        return cut_out(frame.depth_m, camera_of(frame, per_box=False), self._max_objects)
 
     def _start(
         self, frame: Frame, boxes: list[Box], tasks: Mapping[str, Task], *, per_box: bool
@@ -203,6 +186,10 @@ def _decide(name: str, task: Task, jobs: list[Job[_Features]], sighting: Sightin
         for index in range(len(task.chains))
     ]
     return task.rule.decide(np.concatenate(streams, axis=1), sighting)
+
+
+def _sourced(answer: Answer, source: str) -> Answer:
+    return msgspec.structs.replace(answer, boxes=source) if isinstance(answer, ObjectsAnswer) else answer
 
 
 def _batches(boxes: list[Box], pixels: int) -> Iterator[list[Box]]:

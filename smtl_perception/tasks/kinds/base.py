@@ -9,19 +9,22 @@ from typing import ClassVar
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.extents import Extent
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
+from smtl_perception.camera.tracking import Track
 from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer, ObjectsAnswer
 from smtl_perception.tasks.pack import Pack
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """A frame, with the boxes that per-box tasks answer for."""
+    """A frame, with the boxes that per-box tasks answer for, and what is known of each without a task."""
 
     frame: Frame
     boxes: list[Box]
-    positions_m: list[tuple[float, float, float] | None]
+    extents: list[Extent | None]
+    tracks: list[Track | None]
 
 
 class Kind(ABC):

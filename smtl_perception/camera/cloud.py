@@ -1,0 +1,39 @@
+"""Depth as a coarse grid of points, whose size does not depend on the camera's."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera.regions import Box
+
+
+class Cloud(NamedTuple):
+    """3xHxW points in the optical frame, one for each square cell of `step` pixels."""
+
+    points: Array
+    valid: Array
+    step: int
+
+    @classmethod
+    def of(cls, depth_m: Array, camera: Intrinsics, cells: int, box: Box | None = None) -> Cloud:
+        """Sample about so many cells from a box, or from the whole image."""
+        x0, y0, x1, y1 = box or (0, 0, depth_m.shape[1], depth_m.shape[0])
+        step = max(1, min(round(((x1 - x0) * (y1 - y0) / cells) ** 0.5), x1 - x0, y1 - y0))
+        x0, y0 = x0 + step // 2, y0 + step // 2
+        z = depth_m[y0:y1:step, x0:x1:step]
+        points = np.empty((3, *z.shape), np.float32)
+        points[2] = z
+        columns, rows = np.arange(x0, x1, step, dtype="f4"), np.arange(y0, y1, step, dtype="f4")
+        np.multiply(points[2], (columns - camera.cx) / camera.fx, out=points[0])
+        np.multiply(points[2], ((rows - camera.cy) / camera.fy)[:, None], out=points[1])
+        return cls(points, points[2] > 0, step)
+
+
+def noise_m(z: Array) -> Array:
+    """Return how far a reading strays from its surface, which grows with the square of the distance."""
+    strays_m: Array = np.maximum(np.float32(0.008), np.float32(0.005) * z * z)
+    return strays_m

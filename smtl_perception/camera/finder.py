@@ -1,0 +1,59 @@
+"""Choosing where a frame's boxes come from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from smtl_perception.camera.cutout import MAX_OBJECTS, cut_out
+from smtl_perception.camera.encodings import camera_of
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.regions import MAX_BOXES, Box
+from smtl_perception.errors import SmtlError
+
+BOX_SOURCES = ("auto", "depth", "image")
+# An uncalibrated image below this size is taken for a crop of one object, not a camera's frame.
+_SMALLEST_FRAME = (320, 240)
+
+
+class Found(NamedTuple):
+    """A frame's boxes and their source. There are None when the source had no data."""
+
+    source: str
+    boxes: list[Box] | None
+
+
+class BoxFinder:
+    """Finds the boxes of frames that come without any."""
+
+    def __init__(self, source: str = "auto", max_objects: int = MAX_OBJECTS) -> None:
+        if source not in BOX_SOURCES:
+            raise SmtlError(f"boxes is {source!r}; choose from: {', '.join(BOX_SOURCES)}.")
+        if not 1 <= max_objects <= MAX_BOXES:
+            raise SmtlError(f"max_objects is {max_objects}; give 1 to {MAX_BOXES}.")
+        self._source, self._max_objects = source, max_objects
+        self._stream_has_depth = False
+
+    def find(self, frame: Frame) -> Found:
+        """Cut the objects out of depth, or take the whole image for one."""
+        source = self._choose(frame) if self._source == "auto" else self._source
+        if source == "image":
+            return Found(source, [(0, 0, *frame.size)])
+        if frame.depth_m is None:
+            return Found(source, None)
+        return Found(source, cut_out(frame.depth_m, camera_of(frame, per_box=False), self._max_objects))
+
+    def reset(self) -> None:
+        """Forget whether the stream has had depth."""
+        self._stream_has_depth = False
+
+    def _choose(self, frame: Frame) -> str:
+        width, height = frame.size
+        is_frame = frame.intrinsics is not None or (
+            width >= _SMALLEST_FRAME[0] and height >= _SMALLEST_FRAME[1]
+        )
+        from_depth = is_frame and frame.depth_m is not None
+        # When a stream loses its depth, the room must not turn into one large object.
+        if frame.stamp is not None:
+            self._stream_has_depth |= from_depth
+            from_depth = is_frame and self._stream_has_depth
+        return "depth" if from_depth else "image"
