@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import unicodedata
 from pathlib import Path
 
 from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import SPLITS, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import Row, normal_text, read_table
 from smtl_perception.errors import SmtlError
 
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
+_log = logging.getLogger(__name__)
+
 
 def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read a folder's `labels.csv`, or a table given directly; None if `path` is neither."""
-    if path.is_dir():
-        table = next((file for file in sorted(path.iterdir()) if file.name.lower() == "labels.csv"), None)
-    else:
-        table = path if path.suffix.lower() in (".csv", ".tsv") else None
+    table = _table_in(path) if path.is_dir() else _table_at(path)
     if table is None:
         return None
     chosen_split(path, split)
@@ -27,12 +29,30 @@ def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None
         blank = [row for row in rows if not row.text(column)]
         if 0 < len(blank) < len(rows):
             raise blank[0].error(f"{column} is empty. Fill it in on every row, or on none.")
-    return [_sample(row) for row in rows]
+    paths = Paths(table.parent)
+    return [_sample(row, paths) for row in rows]
 
 
-def _sample(row: Row) -> Sample:
+def _table_in(folder: Path) -> Path | None:
+    files = {file.name.lower(): file for file in sorted(folder.iterdir(), reverse=True)}
+    if "labels.csv" in files:
+        return files["labels.csv"]
+    for name, file in files.items():
+        if name.startswith("labels.") and name.endswith((".csv", ".tsv", ".csv.txt", *_WORKBOOK_SUFFIXES)):
+            _log.warning("%s is not read. If it holds the labels, save it as CSV named labels.csv.", file)
+    return None
+
+
+def _table_at(file: Path) -> Path | None:
+    if file.suffix.lower() in _WORKBOOK_SUFFIXES:
+        raise SmtlError(f'{file}: a workbook cannot be read. Save its sheet as "CSV UTF-8", and give that.')
+    # Excel saves UTF-16 only as .txt.
+    return file if file.suffix.lower() in (".csv", ".tsv") or file.name.lower() == "labels.txt" else None
+
+
+def _sample(row: Row, paths: Paths) -> Sample:
     label, group, time = row.text("label"), row.text("group"), row.numbers("time")
-    image = _file(row, "image")
+    image = _file(row, "image", paths)
     if image is None or label is None:
         raise row.error(f"{'label' if image else 'image'} is empty. Fill it in, or remove the row.")
     if any(unicodedata.category(letter) == "Cc" for letter in label):
@@ -40,7 +60,7 @@ def _sample(row: Row) -> Sample:
     return Sample(
         image=image,
         label=normal_text(label),
-        depth=_file(row, "depth"),
+        depth=_file(row, "depth", paths),
         split=_split(row),
         group=group and normal_text(group),
         time=time[0] if time else None,
@@ -50,11 +70,14 @@ def _sample(row: Row) -> Sample:
     )
 
 
-def _file(row: Row, column: str) -> Path | None:
+def _file(row: Row, column: str, paths: Paths) -> Path | None:
     name = row.text(column)
     if name is None:
         return None
-    file = row.file.parent / name.replace("\\", "/")
+    try:
+        file = paths.find(name)
+    except SmtlError as error:
+        raise row.error(str(error)) from error
     if not file.is_file():
         raise row.error(f"the {column} file {file} does not exist. Paths are relative to the table's folder.")
     return file

@@ -10,7 +10,10 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
+
+MAX_BYTES = 1 << 30
 
 
 class Storage(Protocol):
@@ -59,20 +62,19 @@ class ImageFiles:
 PLAIN_FILES = ImageFiles()
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
     """Read a file that a data set lists."""
     try:
+        if path.stat().st_size > most_bytes:
+            raise SmtlError(f"{path}: the file is over the limit of {most_bytes >> 20} MiB. Make it smaller.")
         return path.read_bytes()
     except OSError as error:
-        raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Restore or unlist it.") from error
+        raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Check the path.") from error
 
 
-def read_text(path: Path) -> str:
-    """Read a data set's text file."""
-    try:
-        return read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SmtlError(f"{path}: the text is not UTF-8. Save it as UTF-8.") from error
+def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
+    """Read a text file, in whichever encoding it was saved."""
+    return decoded(path, read_bytes(path, most_bytes))
 
 
 def _decode(path: Path, flags: int) -> Array:

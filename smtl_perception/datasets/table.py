@@ -7,11 +7,13 @@ import io
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from smtl_perception.datasets.storage import read_text
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 256 << 20
@@ -19,6 +21,9 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 20
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_COMMA = re.compile(r"[-+]?\d+,\d+")
+# Apostrophes count, so that text which really starts with one is read back whole.
+_FORMULA = re.compile(r"'*[=+\-@]")
+_INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
 
 
 @dataclass(frozen=True)
@@ -64,39 +69,65 @@ class Row:
 def read_table(file: Path, required: Sequence[str]) -> Iterator[Row]:
     """Yield the rows below the header that has the `required` columns, whose names are put in lower case."""
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise SmtlError(f"{file}: the table is over the limit of {MAX_BYTES >> 20} MiB. Split the data.")
-        yield from _rows(file, file.read_text(encoding="utf-8-sig"), required)
-    except UnicodeDecodeError as error:
-        raise SmtlError(f'{file}: the text is not UTF-8. Save it as "CSV UTF-8".') from error
-    except (OSError, csv.Error) as error:
-        raise SmtlError(f"{file}: cannot read the table ({error}). Save it again as CSV.") from error
+        yield from _rows(file, read_text(file, MAX_BYTES), required)
+    except csv.Error as error:
+        raise SmtlError(f"{file}: cannot read the table ({error}). Close any open quotation mark.") from error
 
 
 def normal_text(text: str) -> str:
     """Spell text that looks the same in the same way: no outer spaces, and accents composed."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", _trimmed(text))
+
+
+def text_cell(text: str) -> str:
+    """Spell text for a table so that no spreadsheet takes it for a formula. `read_table` undoes this."""
+    text = _trimmed(text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _trimmed(text: str) -> str:
+    return text.strip().strip(_INVISIBLE).strip()
+
+
+def _cell(raw: str) -> str:
+    text = _trimmed(raw)
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that is not empty, with the line that it starts on."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for raw in reader:
+        if any(cells := list(map(_cell, raw))):
+            yield line, cells
+        line = reader.line_num + 1
 
 
 def _rows(file: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        headers = ([name.strip().lower() for name in row] for row in islice(reader, _HEADER_WITHIN_ROWS))
+        below = _lines(text, delimiter)
+        headers = ([name.lower() for name in cells] for _, cells in islice(below, _HEADER_WITHIN_ROWS))
         if header := next((names for names in headers if set(required) <= set(names)), None):
             break
     else:
         raise SmtlError(f"{file}: no header row names the columns {' and '.join(required)}. Add one.")
-    if twice := sorted({name for name in header if name and header.count(name) > 1}):
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise SmtlError(f"{file}: the column {twice[0]!r} appears twice. Remove one.")
-    lines = [(reader.line_num, [cell.strip() for cell in raw]) for raw in reader]
+    lines = list(below)
     with_comma = (cell for _, cells in lines for cell in cells if _WITH_COMMA.fullmatch(cell))
     decimal_mark = "." if all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
     for line, cells in lines:
-        if not any(cells) or [cell.lower() for cell in cells] == header:
+        if [cell.lower() for cell in cells] == header:
             continue
         row = Row(file, line, dict(zip(header, cells, strict=False)), decimal_mark)
         if any(cells[len(header) :]):
             raise row.error(f"there are more cells than columns. Quote any value that holds a {delimiter!r}.")
-        if any("\n" in row.cells.get(column, "") for column in required):
-            raise row.error("a value runs over several lines. Close its quotation marks.")
+        for column, cell in enumerate(cells):
+            # A note may have several lines, but a stray quotation mark in one would swallow the rows below.
+            rest = cell.partition("\n")[2]
+            if rest and (header[column] in required or rest.count(delimiter) >= max(1, column)):
+                raise row.error(
+                    "a value runs over several lines. Close its quotation marks, or use one line."
+                )
         yield row

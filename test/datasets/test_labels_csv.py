@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from smtl_perception import SmtlError
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.datasets.table import read_table
+from smtl_perception.datasets.table import read_table, text_cell
 
 CLEAN = """image,label,split,time,qx,qy,qz,qw
 rgb/a.png,Küche,train,0.5,0,0,0.6,0.8
@@ -56,6 +56,14 @@ def test_every_column_is_read(read, tmp_path):
         CLEAN.replace("image,label", "Image,LABEL").replace("train", "Training"),
         CLEAN.replace("0.6,0.8", "3,4"),
         unicodedata.normalize("NFD", CLEAN),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + "\n" * 30 + CLEAN.replace(",", ";"),
+        CLEAN + "\ufeff" + CLEAN.splitlines()[0],
+        CLEAN.replace("rgb/a.png", "RGB\\A.PNG"),
+        CLEAN.replace("rgb/", "C:\\Users\\Zoë\\data\\rgb\\"),
+        CLEAN.replace("qw", "qw,notes").replace("0.8", '0.8,"dim,\nand blurred, too"'),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
@@ -68,7 +76,10 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
         ("", "no header"),
         ("image,label\n", "no images"),
         ("image,label,label\n", "twice"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.replace("Küche", "Łazienka").encode("cp1250"), "code page is unclear.*CSV UTF-8"),
+        (b"PK\3\4\x14\0\0\0\x08\0\xff\x81", "workbook"),
+        ('image,label,notes\nrgb/a.png,cup,"big\nrgb/b.png,cup,small', "line 2.*quotation"),
+        ("image,label\nC:\\x\\rgb\\a.png,cup\nC:\\y\\rgb\\b.png,cup", "line 3.*another computer"),
         (CLEAN.replace("b.png", "c.png"), "line 3.*c.png does not exist"),
         (CLEAN.replace("Hall", ""), "line 3: label is empty"),
         (CLEAN.replace("Hall", '"Hall'), "line 3.*split|quotation"),
@@ -89,7 +100,46 @@ def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
         read(content)
 
 
-cells = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
+@pytest.mark.parametrize(("label", "page"), [("Küche", "cp1252"), ("Спальня", "cp1251")])
+def test_a_guessed_code_page_shows_its_letters(read, caplog, label, page):
+    assert read(CLEAN.replace("Küche", label).encode(page))[0].label == label
+    assert f"windows-{page[2:]} it has {label!r}" in caplog.text
+
+
+def test_a_file_is_found_under_another_spelling_unless_two_fit(read, tmp_path):
+    (file := tmp_path / unicodedata.normalize("NFD", "Tür.png")).touch()
+    assert read("image,label\ntür.png,door")[0].image == file
+    (tmp_path / "TÜR.png").touch()
+    with pytest.raises(SmtlError, match=r"line 2.*could be"):
+        read("image,label\ntür.png,door")
+
+
+def test_a_workbook_is_named(tmp_path, caplog):
+    (tmp_path / "labels.xlsx").touch()
+    with pytest.raises(SmtlError, match="a workbook cannot be read"):
+        read_dataset(tmp_path / "labels.xlsx")
+    with pytest.raises(SmtlError):
+        read_dataset(tmp_path)
+    assert "labels.xlsx is not read" in caplog.text
+
+
+def test_a_table_over_the_limit_is_refused(tmp_path):
+    with (tmp_path / "labels.csv").open("wb") as file:
+        file.truncate(257 << 20)
+    with pytest.raises(SmtlError, match="limit of 256 MiB"):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"), [("=1+1", "'=1+1"), ("@home", "'@home"), ("'-1", "''-1"), ("'t Hoekje", "'t Hoekje")]
+)
+def test_text_is_kept_from_becoming_a_formula(read, text, cell):
+    assert text_cell(text) == cell
+    assert read(CLEAN.replace("Hall", cell))[1].label == text
+
+
+letters = st.characters(exclude_categories=("Cc", "Cf", "Cs")) | st.sampled_from("'=-\",;")
+cells = st.text(letters, min_size=1).map(str.strip).filter(bool)
 
 
 @given(
@@ -98,7 +148,9 @@ cells = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(
 )
 def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows([("label", "time"), *rows])
+    csv.writer(text, delimiter=delimiter).writerows(
+        [("label", "time"), *((text_cell(a), b) for a, b in rows)]
+    )
     file = tmp_path_factory.getbasetemp() / "property.csv"
     file.write_bytes(text.getvalue().encode())
     assert [(row.text("label"), *row.numbers("time")) for row in read_table(file, ("label", "time"))] == rows
