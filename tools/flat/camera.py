@@ -13,17 +13,20 @@ NEAR_M, FAR_M = 0.1, 15.0
 
 @dataclass(frozen=True)
 class Pose:
-    """Where the camera is; yaw runs from +x towards +y, and pitch is downwards."""
+    """Where the camera is; yaw runs from +x towards +y, pitch is downwards and roll clockwise."""
 
     x_m: float
     y_m: float
     yaw_deg: float
     height_m: float = 1.15
     pitch_deg: float = 20.0
+    roll_deg: float = 0.0
 
     def world_to_camera(self) -> Array:
         """Return the 4x4 transform into the optical frame."""
-        body = Rotation.from_euler("ZY", [self.yaw_deg, self.pitch_deg], degrees=True).as_matrix()
+        body = Rotation.from_euler(
+            "ZYX", [self.yaw_deg, self.pitch_deg, self.roll_deg], degrees=True
+        ).as_matrix()
         forward, left, up = body.T
         transform = np.eye(4)
         transform[:3, :3] = -left, -up, forward
@@ -38,7 +41,8 @@ class Pose:
 class Camera:
     """The intrinsics of a 4:3 picture."""
 
-    def __init__(self, width_px: int) -> None:
+    def __init__(self, width_px: int, far_m: float = FAR_M) -> None:
+        self.far_m = far_m
         self.width_px, self.height_px = width_px, width_px * 3 // 4
         self.focal_px = round(float(width_px / 2 / np.tan(np.radians(FIELD_OF_VIEW_DEG / 2))), 2)
         self.cx_px, self.cy_px = (self.width_px - 1) / 2, (self.height_px - 1) / 2
@@ -53,11 +57,10 @@ class Camera:
         matrix[0, 0], matrix[1, 1] = 2 * self.focal_px / self.width_px, 2 * self.focal_px / self.height_px
         # TinyRenderer samples each pixel at its lower left corner, not at its centre.
         matrix[0, 2], matrix[1, 2] = 1 / self.width_px, 1 / self.height_px
-        matrix[2, 2:] = np.array([FAR_M + NEAR_M, 2 * FAR_M * NEAR_M]) / (NEAR_M - FAR_M)
+        matrix[2, 2:] = np.array([self.far_m + NEAR_M, 2 * self.far_m * NEAR_M]) / (NEAR_M - self.far_m)
         matrix[3, 2] = -1
         return list(matrix.T.ravel())
 
-
-def linear_depth_m(z_buffer: Array) -> Array:
-    """Convert OpenGL's depth buffer to metres along z."""
-    return FAR_M * NEAR_M / (FAR_M - (FAR_M - NEAR_M) * z_buffer)
+    def linear_depth_m(self, z_buffer: Array) -> Array:
+        """Convert OpenGL's depth buffer to metres along z."""
+        return self.far_m * NEAR_M / (self.far_m - (self.far_m - NEAR_M) * z_buffer)

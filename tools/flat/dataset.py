@@ -17,6 +17,7 @@ from .lighting import DAY, EVENING, Light, random_light
 from .objects import LABELS
 from .renderer import Frame, Renderer, open_renderer
 from .routes import day_drive, evening_drive, room_view, table_view
+from .shapes import Array
 
 DAY_FRAMES, DAY_RATE_HZ = 300, 5
 EVENING_FRAMES, EVENING_RATE_HZ = 150, 6
@@ -24,6 +25,12 @@ VIEWS_PER_ROOM, TRAIN_FLATS, TEST_FLATS = 13, 6, 2
 ARRANGEMENTS, VIEWS_PER_ARRANGEMENT = 204, 3
 WELL_VISIBLE = 0.85
 MIN_WIDTH_PX = 64
+
+
+def write_jpeg(path: Path, rgb: Array) -> None:
+    """Save a picture."""
+    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])
+    path.write_bytes(jpeg.tobytes())
 
 
 class _Folder:
@@ -45,11 +52,8 @@ class _Folder:
     def add(self, frame: Frame, rows: Sequence[dict[str, object]]) -> None:
         """Write a frame's pictures and keep the rows that describe it."""
         image, depth = f"rgb/{self._frames:05d}.jpg", f"depth/{self._frames:05d}.png"
-        _, jpeg = cv2.imencode(
-            ".jpg", cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85]
-        )
         _, png = cv2.imencode(".png", frame.depth_mm, [cv2.IMWRITE_PNG_COMPRESSION, self._png_level])
-        (self.path / image).write_bytes(jpeg.tobytes())
+        write_jpeg(self.path / image, frame.rgb)
         (self.path / depth).write_bytes(png.tobytes())
         self._rows += [{"image": image, "depth": depth, **row, **self._intrinsics} for row in rows]
         self._frames += 1
@@ -63,13 +67,14 @@ class _Folder:
         return len(self._rows)
 
 
-def _shuffled_labels(rng: Generator) -> list[str]:
+def shuffled_labels(rng: Generator) -> list[str]:
+    """Return the objects' labels in a random order."""
     return [LABELS[index] for index in rng.permutation(len(LABELS))]
 
 
 def _lay_tables(rooms: Sequence[Room], rng: Generator) -> list[Placement]:
     """Deal objects from one shuffled cycle, so that a drive meets every class."""
-    deck = cycle(_shuffled_labels(rng))
+    deck = cycle(shuffled_labels(rng))
     hands = [list(islice(deck, count)) for count in (3, 3, 2, 3, 3)]
     return [placement for room in rooms for placement in lay_table(room, hands[room.index], rng)]
 
@@ -92,7 +97,7 @@ def _record_rooms(folder: _Folder, renderer: Renderer, flat: int, views: int, rn
     # The demo's own GuestRoom stays out of every training set.
     for room in ROOMS if flat else TAUGHT_ROOMS:
         for _ in range(views):
-            renderer.place(lay_table(room, _shuffled_labels(rng)[: rng.integers(2, 4)], rng))
+            renderer.place(lay_table(room, shuffled_labels(rng)[: rng.integers(2, 4)], rng))
             frame = renderer.render(room_view(room, rng), random_light(rng))
             folder.add(frame, [{"label": room.scene, "split": split, "group": f"flat{flat}-{room.place}"}])
 
@@ -103,7 +108,7 @@ def _record_tables(folder: _Folder, renderer: Renderer, arrangements: int, rng: 
         room = TAUGHT_ROOMS[index % len(TAUGHT_ROOMS)]
         split = "test" if index % 7 == 3 else "train"
         # Each split uses up a shuffled deck before the next, so even a small one holds every class.
-        deck = decks[split] or _shuffled_labels(rng)
+        deck = decks[split] or shuffled_labels(rng)
         decks[split] = deck[3:]
         renderer.place(lay_table(room, deck[:3], rng))
         for _ in range(VIEWS_PER_ARRANGEMENT):
@@ -119,14 +124,19 @@ def _record_tables(folder: _Folder, renderer: Renderer, arrangements: int, rng: 
                 folder.add(frame, rows)
 
 
-def generate(out: Path | str, *, seed: int = 0, amount: float = 1.0, width_px: int = 480) -> dict[str, int]:
-    """Write places/, scenes/, objects/ and evening/ under `out`, and return each one's number of rows."""
+def check_options(seed: int, amount: float, width_px: int) -> None:
+    """Raise ValueError for options that nothing can be rendered with."""
     if seed < 0:
         raise ValueError(f"seed must be 0 or more, not {seed}")
     if not 0 < amount < math.inf:
         raise ValueError(f"amount must be a number above 0, not {amount}")
     if width_px < MIN_WIDTH_PX or width_px % 4:
         raise ValueError(f"width must be a multiple of 4 and at least {MIN_WIDTH_PX}, not {width_px}")
+
+
+def generate(out: Path | str, *, seed: int = 0, amount: float = 1.0, width_px: int = 480) -> dict[str, int]:
+    """Write places/, scenes/, objects/ and evening/ under `out`, and return each one's number of rows."""
+    check_options(seed, amount, width_px)
 
     def scaled(count: int, least: int) -> int:
         return max(round(count * amount), least)

@@ -33,13 +33,15 @@ def table(size_m: Vector, colour: Vector) -> Model:
     return model
 
 
-def _framed(width_m: float, height_m: float, base_m: Vector, frame: Vector, picture: Array) -> Model:
+def framed(width_m: float, height_m: float, base_m: Vector, frame: Vector, picture: Array) -> Model:
+    """Make a picture in a frame that stands on the point `base_m`."""
     corner_m = np.add(base_m, (0.03 - width_m / 2, -0.023, 0.03))
     face = panel(corner_m, (width_m - 0.06, 0, 0), (0, 0, height_m - 0.06), picture)
     return face + box((width_m, 0.04, height_m), base_m, frame)
 
 
-def _cabinet(size_m: Vector, columns: int, rows: int, colour: Vector) -> Model:
+def cabinet(size_m: Vector, columns: int, rows: int, colour: Vector) -> Model:
+    """Make a cabinet with a grid of doors or drawers."""
     x, y, z = size_m
     model = box(size_m, (0, -y / 2, 0), np.multiply(colour, 0.7))
     width_m, height_m = x / columns, (z - 0.06) / rows
@@ -59,7 +61,7 @@ def _lamp(base_m: Vector, height_m: float) -> Model:
 
 def window(style: Style) -> Model:
     """Make a curtained window."""
-    model = _framed(1.0, 1.0, (0, -0.02, 0.95), WHITE, landscape(style.rng, 0.58, 0.27))
+    model = framed(1.0, 1.0, (0, -0.02, 0.95), WHITE, landscape(style.rng, 0.58, 0.27))
     model += box((0.04, 0.06, 1.0), (0, -0.03, 0.95), WHITE) + box((1.1, 0.12, 0.04), (0, -0.06, 0.92), WHITE)
     for fold, side in product(range(3), (-1, 1)):
         x = side * (0.52 + 0.07 * fold)
@@ -69,12 +71,12 @@ def window(style: Style) -> Model:
 
 def painting(style: Style) -> Model:
     """Make a painting, hung low enough for a robot to see."""
-    return _framed(0.75, 0.55, (0, -0.02, 0.95), style.wood * 0.6, landscape(style.rng, *style.rng.random(2)))
+    return framed(0.75, 0.55, (0, -0.02, 0.95), style.wood * 0.6, landscape(style.rng, *style.rng.random(2)))
 
 
 def cooker(style: Style) -> Model:
     """Make a run of kitchen units around an oven, with a pan on the hob."""
-    unit = _cabinet((0.7, 0.56, 0.82), 1, 3, style.fabric) + box((0.7, 0.6, 0.04), (0, -0.3, 0.82), WHITE)
+    unit = cabinet((0.7, 0.56, 0.82), 1, 3, style.fabric) + box((0.7, 0.6, 0.04), (0, -0.3, 0.82), WHITE)
     model = (
         moved(unit, (-0.65, 0, 0)) + moved(unit, (0.65, 0, 0)) + box((0.6, 0.6, 0.86), (0, -0.3, 0), STEEL)
     )
@@ -91,7 +93,7 @@ def cooker(style: Style) -> Model:
 
 def sink(style: Style) -> Model:
     """Make a sink unit under a window."""
-    model = _cabinet((1.5, 0.56, 0.82), 3, 1, style.fabric) + box((1.54, 0.6, 0.04), (0, -0.3, 0.82), WHITE)
+    model = cabinet((1.5, 0.56, 0.82), 3, 1, style.fabric) + box((1.54, 0.6, 0.04), (0, -0.3, 0.82), WHITE)
     model += box((0.6, 0.38, 0.01), (0, -0.35, 0.86), STEEL) + rod(
         (0, -0.16, 0.86), (0, -0.16, 1.1), 0.02, STEEL
     )
@@ -100,7 +102,7 @@ def sink(style: Style) -> Model:
 
 def fridge(style: Style) -> Model:
     """Make a fridge with notes on its door."""
-    model = _cabinet((0.62, 0.6, 1.7), 1, 2, WHITE)
+    model = cabinet((0.62, 0.6, 1.7), 1, 2, WHITE)
     for x in (-0.17, 0.0, 0.16):
         note = hsv(style.rng.random(), 0.6, 0.95)
         model += box((0.09, 0.01, 0.11), (x, -0.625, style.rng.uniform(0.95, 1.25)), note)
@@ -126,8 +128,8 @@ def armchair(style: Style) -> Model:
 
 def television(style: Style) -> Model:
     """Make a television on a low cabinet."""
-    model = _cabinet((1.4, 0.4, 0.45), 3, 1, style.wood) + box((0.3, 0.16, 0.07), (0, -0.2, 0.45), BLACK)
-    return model + _framed(1.05, 0.62, (0, -0.2, 0.52), BLACK, 0.6 * landscape(style.rng, 0.6, 0.4))
+    model = cabinet((1.4, 0.4, 0.45), 3, 1, style.wood) + box((0.3, 0.16, 0.07), (0, -0.2, 0.45), BLACK)
+    return model + framed(1.05, 0.62, (0, -0.2, 0.52), BLACK, 0.6 * landscape(style.rng, 0.6, 0.4))
 
 
 def plant(style: Style) -> Model:
@@ -165,31 +167,39 @@ def bunk_bed(style: Style) -> Model:
 
 def wardrobe(style: Style) -> Model:
     """Make a wardrobe."""
-    return _cabinet((1.1, 0.55, 1.6), 2, 1, style.wood)
+    return cabinet((1.1, 0.55, 1.6), 2, 1, style.wood)
 
 
 def drawers(style: Style) -> Model:
     """Make a chest of drawers with a lamp on it."""
-    return _cabinet((0.85, 0.42, 0.72), 2, 3, style.wood) + _lamp((0.2, -0.22, 0.72), 0.3)
+    return cabinet((0.85, 0.42, 0.72), 2, 3, style.wood) + _lamp((0.2, -0.22, 0.72), 0.3)
 
 
-def desk(style: Style) -> Model:
-    """Make a desk with two monitors and a swivel chair."""
+def workstation(style: Style) -> Model:
+    """Make a desk with two monitors."""
     model = moved(table((1.6, 0.65, 0.73), WHITE), (0, -0.34, 0)) + box(
         (0.42, 0.14, 0.02), (0, -0.5, 0.73), BLACK
     )
     for x in (-0.1, 0.48):
         text = pattern("planks", np.array(WHITE), hsv(0.6, 0.8, 0.7), style.rng)
-        model += _framed(0.55, 0.36, (x, -0.2, 0.83), BLACK, text) + box(
+        model += framed(0.55, 0.36, (x, -0.2, 0.83), BLACK, text) + box(
             (0.08, 0.04, 0.1), (x, -0.19, 0.73), BLACK
         )
-    model += box((0.2, 0.45, 0.45), (0.55, -0.35, 0), BLACK)
+    return model + box((0.2, 0.45, 0.45), (0.55, -0.35, 0), BLACK)
+
+
+def swivel_chair(style: Style) -> Model:
+    """Make a chair that stands on the origin and faces +y."""
     chair = blob((0.46, 0.46, 0.1), (0, 0, 0.47), style.fabric, 0.5) + rod(
         (0, 0, 0), (0, 0, 0.45), 0.03, STEEL
     )
     chair += blob((0.42, 0.08, 0.48), (0, -0.23, 0.76), style.fabric, 0.5)
-    chair += box((0.5, 0.05, 0.04), (0, 0, 0), BLACK) + box((0.05, 0.5, 0.04), (0, 0, 0), BLACK)
-    return model + moved(chair, (-0.55, -0.8, 0), style.rng.uniform(-40, 40))
+    return chair + box((0.5, 0.05, 0.04), (0, 0, 0), BLACK) + box((0.05, 0.5, 0.04), (0, 0, 0), BLACK)
+
+
+def desk(style: Style) -> Model:
+    """Make a workstation with its chair."""
+    return workstation(style) + moved(swivel_chair(style), (-0.55, -0.8, 0), style.rng.uniform(-40, 40))
 
 
 def bookcase(style: Style) -> Model:
@@ -205,5 +215,5 @@ def bookcase(style: Style) -> Model:
 
 def files(style: Style) -> Model:
     """Make a steel filing cabinet with a printer on it."""
-    model = _cabinet((0.9, 0.5, 0.85), 2, 3, STEEL) + box((0.45, 0.35, 0.2), (0, -0.25, 0.85), WHITE)
+    model = cabinet((0.9, 0.5, 0.85), 2, 3, STEEL) + box((0.45, 0.35, 0.2), (0, -0.25, 0.85), WHITE)
     return model + box((0.32, 0.1, 0.05), (0, -0.4, 0.92), BLACK)

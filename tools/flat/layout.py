@@ -112,7 +112,7 @@ def guest_door() -> Model:
     return moved(leaf, ROOMS[-1].point_m(0, -DOOR_Y_M))
 
 
-def _wall(start_m: Array, end_m: Array, paper: Array) -> Model:
+def wall(start_m: Array, end_m: Array, paper: Array) -> Model:
     """Make a wall with a skirting board, seen from where it runs left to right."""
     along_m = end_m - start_m
     skirting = box(np.add(np.abs(along_m), (0.03, 0.03, 0.1)), (start_m + end_m) / 2, WHITE)
@@ -134,7 +134,7 @@ def _shell(room: Room, paper: Array, flooring: Array) -> Model:
         runs += [(far, y, far, -y)]
     for x0, y0, x1, y1 in runs:
         start_m, end_m = (room.point_m(x0, y0), room.point_m(x1, y1))[:: room.side]
-        model += _wall(start_m, end_m, paper)
+        model += wall(start_m, end_m, paper)
     return model + panel(
         (room.index * LENGTH_M, -y, 0), (LENGTH_M, 0, 0), (0, 2 * y, 0), flooring, tiled=True
     )
