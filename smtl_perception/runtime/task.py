@@ -15,6 +15,10 @@ from smtl_perception.tasks.methods import METHODS
 from smtl_perception.tasks.names import task_name
 from smtl_perception.tasks.pack import SUFFIX, Header, Pack
 
+BUILTIN = Path(__file__).with_name("builtin")
+# A pack with this calibration has no head of its own: it uses the backbone's, with the logits so scaled.
+BACKBONE_HEAD_GAIN = "backbone_head_gain"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -28,6 +32,9 @@ class Task:
     def activate(cls, path: Path, pack: Pack, trunk: Trunk) -> Task:
         """Fold and quantise a pack that `read_pack` returned for `path`."""
         header, method = pack.header, METHODS[pack.header.method]
+        if gain := header.calibration.get(BACKBONE_HEAD_GAIN):
+            weight, bias = trunk.backbone["fc.weight"].T, trunk.backbone["fc.bias"]
+            pack = Pack(header, {"head.weight": gain * weight, "head.bias": gain * bias})
         try:
             chains = tuple(
                 trunk.adapted(
@@ -73,25 +80,42 @@ def read_pack(path: Path) -> Pack:
     return pack
 
 
-def open_packs(paths: Iterable[str | Path]) -> dict[str, tuple[Path, Pack]]:
-    """Read the packs given as files or folders, by task name."""
-    return {name: (file, read_pack(file)) for name, file in find_packs(paths).items()}
+def open_packs(paths: Iterable[str | Path], *, allow_empty: bool = False) -> dict[str, tuple[Path, Pack]]:
+    """Read the packs that `find_packs` names. A node allows empty folders, as it can be taught."""
+    given = list(paths)
+    found = find_packs(given)
+    for path in map(located, given):
+        if path.is_dir() and not allow_empty and not _packs_in(path):
+            raise SmtlError(f"{path}: this folder holds no *{SUFFIX} pack. Make one with `smtl train`.")
+    return {name: (file, read_pack(file)) for name, file in found.items()}
 
 
 def find_packs(paths: Iterable[str | Path]) -> dict[str, Path]:
-    """Name the packs given as files or as the folders that hold them."""
+    """Name the packs given as files or folders. No paths, or the word `builtin`, gives the built-in ones.
+
+    A user's pack takes the place of a built-in one of its name.
+    """
+    places = [located(given) for given in paths] or [BUILTIN]
     found: dict[str, Path] = {}
-    for given in paths:
-        path = Path(given).expanduser()
+    for path in places:
         if not path.exists():
             raise SmtlError(f"{path}: there is no such pack or folder. Check the path, or run `smtl train`.")
-        files = sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]
-        if not files:
-            raise SmtlError(f"{path}: this folder holds no *{SUFFIX} pack. Make one with `smtl train`.")
-        for file in files:
-            other = found.setdefault(task_name(file), file)
-            if other.resolve() != file.resolve():
-                raise SmtlError(f"{other} and {file} would both be the task {file.stem!r}. Rename one.")
-    if not found:
-        raise SmtlError("No tasks were given. Name a pack or a folder of packs; `smtl train` makes them.")
+        for file in _packs_in(path) if path.is_dir() else [path]:
+            other = found.setdefault(name := task_name(file), file)
+            if other.parent == BUILTIN:
+                found[name] = file
+            elif file.parent != BUILTIN and other.resolve() != file.resolve():
+                raise SmtlError(f"{other} and {file} would both be the task {name!r}. Rename one.")
     return found
+
+
+def located(given: str | Path) -> Path:
+    """Return the file or folder that a user means: `builtin` and `builtin/NAME` are the package's own."""
+    path = Path(given).expanduser()
+    if path.parent == Path(BUILTIN.name) and not path.exists():
+        return BUILTIN / f"{path.stem}{SUFFIX}"
+    return BUILTIN if path == Path(BUILTIN.name) else path
+
+
+def _packs_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"[!.]*{SUFFIX}"))
