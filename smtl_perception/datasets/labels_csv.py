@@ -28,7 +28,9 @@ def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None
     for column in ("split", "time"):
         blank = [row for row in rows if not row.text(column)]
         if 0 < len(blank) < len(rows):
-            raise blank[0].error(f"{column} is empty. Fill it in on every row, or on none.")
+            raise blank[0].error(
+                f"{column} is empty. Fill it in on every row or on none, or remove this row."
+            )
     paths = Paths(table.parent)
     return [_sample(row, paths) for row in rows]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import re
 import struct
@@ -25,7 +26,8 @@ CAMERA = Intrinsics(572.4114, 573.57043, 325.2611, 242.04899)
 _CENTRE_M = np.array([0, 0, -0.05])
 _DPT_HEADER = struct.Struct("<II")
 _FRAME = re.compile(r"color(\d+)\.jpg|real_(\d+)_img\.png")
-_ROTATION = re.compile(r"rot\d+\.rot")
+_ROTATION = re.compile(r"rot(\d+)\.rot")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,9 @@ def _objects(folder: Path) -> Iterator[Posed]:
     frames = sorted((int(x[1] or x[2]), x[0]) for name in names if (x := _FRAME.fullmatch(name)))
     if not frames:
         raise SmtlError(f"{folder} has rotations, but no colorN.jpg or real_NNNN_img.png. Unpack it again.")
+    posed = {int(x[1]) for name in names if (x := _ROTATION.fullmatch(name))}
+    if lost := sorted(posed - {frame for frame, _ in frames}):
+        _log.warning("%s: rotations that have no image: %d, first rot%d.rot.", folder, len(lost), lost[0])
     for frame, name in frames:
         is_crop = name.startswith("real_")
         depth_name = name.replace("_img", "_dpt") if is_crop else f"depth{frame}.dpt"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -72,11 +72,13 @@ def square_at(
 def _tested_views(views: Sequence[tuple[str, int]]) -> set[tuple[str, int]]:
     """Choose for each label whole cells that hold about a fifth of its samples, and never all of them."""
     sizes = Counter(views)
+    by_label = defaultdict(list)
+    # Cells are numbered from pole to pole; a stride mixes the elevations.
+    for view in sorted(sizes, key=lambda x: (x[1] + 1) * 17 % _VIEW_CELLS):
+        by_label[view[0]].append(view)
     tested = set()
-    for label, total in Counter(label for label, _ in views).items():
-        # Cells are numbered from pole to pole; a stride mixes the elevations.
-        own = sorted((x for x in sizes if x[0] == label), key=lambda x: (x[1] + 1) * 17 % _VIEW_CELLS)
-        chosen, wanted = [], total / _TEST_EVERY
+    for own in by_label.values():
+        chosen, wanted = [], sum(sizes[view] for view in own) / _TEST_EVERY
         for view in own:
             if sizes[view] < 2 * wanted:
                 chosen.append(view)

@@ -18,6 +18,7 @@ TRIALS = tuple(str(number) for number in range(1, 11))
 TRIAL_FILE = "testinstance_ids.txt"
 _SITE = "https://rgbd-dataset.cs.washington.edu"
 _EVERY_NTH_FRAME = 5
+_NAMED_FILES = 10
 # A category may have several words, so the numbers are found from the right.
 _CROP = re.compile(r"[^.].*_\d+_(\d+)_(\d+)_(?:depth)?crop\.png")
 _HEADER = re.compile(r"[*\s]*trial\s*(\d+)[*\s]*")
@@ -38,21 +39,25 @@ def read_rod(path: Path, split: str | None = None) -> list[Sample] | None:
     frames = {folder: _frames(folder) for folder in instances}
     if not any(frames.values()):
         raise SmtlError(f"{root} holds ROD's uncropped frames. Get the cropped set from {_SITE}.")
-    held_out = _held_out(root, trial, instances)
+    held_out = _held_out(root, trial, instances, needed=split is not None)
     # The evaluation set is thinned already, and has no two frames in a row.
     whole = any((video, frame + 1) in found for found in frames.values() for video, frame in found)
-    samples, halves = [], 0
+    samples, halves = [], []
     for folder, found in frames.items():
-        label, part = folder.parent.name, "test" if folder.name in held_out else "train"
+        label = folder.parent.name
+        part = None if held_out is None else "test" if folder.name in held_out else "train"
         for (_, frame), names in sorted(found.items()):
             if whole and frame % _EVERY_NTH_FRAME != 1:
                 continue
             if len(names) == 2:
                 samples.append(Sample(folder / min(names), label, folder / max(names), part, folder.name))
             else:
-                halves += 1
+                halves += names
     if halves:
-        _log.warning("%s: frames left out because they lack colour or depth: %d.", root, halves)
+        named = ", ".join(halves[:_NAMED_FILES]) + ", ..." * (len(halves) > _NAMED_FILES)
+        _log.warning(
+            "%s: frames left out because they lack colour or depth: %d (%s).", root, len(halves), named
+        )
     return samples
 
 
@@ -100,14 +105,18 @@ def _frames(instance: Path) -> dict[tuple[int, int], list[str]]:
     return frames
 
 
-def _held_out(root: Path, trial: str, instances: list[Path]) -> set[str]:
+def _held_out(root: Path, trial: str, instances: list[Path], *, needed: bool) -> set[str] | None:
     places = root, root.absolute().parent, root.resolve().parent
     file = next((place / TRIAL_FILE for place in places if (place / TRIAL_FILE).is_file()), None)
     if file is None:
-        raise SmtlError(
+        missing = (
             f"{root / TRIAL_FILE} is missing; it lists the instances that each of ROD's trials tests on. "
             f"Download it from the evaluation set's page at {_SITE}, and put it there."
         )
+        if needed:
+            raise SmtlError(missing)
+        _log.warning("%s Until then the data has no test part, and every frame is used.", missing)
+        return None
     held_out = read_trials(file).get(trial)
     if not held_out:
         raise SmtlError(f"{file} lists no instances for trial {trial}. Download it again from {_SITE}.")

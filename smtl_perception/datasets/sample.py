@@ -12,7 +12,9 @@ from smtl_perception.datasets.storage import PLAIN_FILES, Storage
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.symmetry import Symmetry
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".pnm", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}
+)
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "validation"),

@@ -54,7 +54,7 @@ def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
             fold = min(
                 open_folds, key=lambda f: sum(loads[f][k] * n / totals[k] ** 2 for k, n in unit.items())
             )
-            loads[fold] += unit
+            loads[fold].update(unit)
             folds[members[choice]] = fold
     return folds
 

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, _declared_size
+from smtl_perception.camera.frame import MAX_PIXELS
 from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
 
@@ -37,19 +39,21 @@ class ImageFiles:
 
     def colour(self, path: Path) -> Array:
         """Return HxWx3 uint8 RGB."""
-        image = _decode(path, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        image = _decode(path, self.content(path), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         if image.ndim == 2 and image.dtype != np.uint8:
             raise SmtlError(
                 f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
-                "or name it in the depth column of a labels.csv."
+                "or name it in the depth column of a labels.csv. Save a grey picture with 8 bits."
             )
         if image.dtype == np.uint16:
             image = (image >> 8).astype(np.uint8)
+        if image.dtype != np.uint8:
+            raise SmtlError(f"{path}: the colours are {image.dtype}. Save them with 8 or 16 bits.")
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
 
     def depth(self, path: Path) -> Array:
         """Return uint16 millimetres or float metres."""
-        depth = _decode(path, cv2.IMREAD_UNCHANGED)
+        depth = _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
         if self.depth_unit_mm == 1:
             return depth
         return np.multiply(depth, self.depth_unit_mm / 1000, dtype=np.float32)
@@ -77,9 +81,30 @@ def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     return decoded(path, read_bytes(path, most_bytes))
 
 
-def _decode(path: Path, flags: int) -> Array:
-    content = read_bytes(path)
-    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
+def _decode(path: Path, content: bytes, flags: int) -> Array:
+    # Phones keep HEIC under a .jpg name too.
+    if content[4:8] == b"ftyp":
+        raise SmtlError(f"{path}: HEIC and AVIF images cannot be read. Convert them to JPEG or PNG.")
+    damaged = f"{path}: the image is damaged, cut off or of an unknown format. Replace or remove it."
+    if content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
+        try:
+            size = _declared_size(content)
+        except SmtlError as error:
+            raise SmtlError(damaged) from error
+        _check_size(path, *size)
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error as error:
+        raise SmtlError(damaged) from error
     if image is None:
-        raise SmtlError(f"{path}: the image is damaged or of an unknown format. Replace or remove it.")
+        raise SmtlError(damaged)
+    _check_size(path, image.shape[1], image.shape[0])
     return image
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SmtlError(
+            f"{path}: the image is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels. "
+            "Scale it down."
+        )

@@ -75,8 +75,8 @@ def read_table(file: Path, required: Sequence[str]) -> Iterator[Row]:
 
 
 def normal_text(text: str) -> str:
-    """Spell text that looks the same in the same way: no outer spaces, and accents composed."""
-    return unicodedata.normalize("NFC", _trimmed(text))
+    """Spell alike the text that looks alike: plain spaces, none outside, and accents composed."""
+    return unicodedata.normalize("NFC", _trimmed(text)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def text_cell(text: str) -> str:

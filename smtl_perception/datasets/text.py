@@ -10,7 +10,6 @@ from smtl_perception.errors import SmtlError
 
 # What Windows programs write, besides UTF-8.
 _ENCODINGS = ("utf-16", "cp874", "cp932", "gb18030", "cp949", "cp950", *(f"cp{n}" for n in range(1250, 1258)))
-# A few accents cannot tell the code pages apart, so only the commonest page is believed on so little.
 _WESTERN, _TELLING_LETTERS = "windows-1252", 4
 _FIX = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
 _log = logging.getLogger(__name__)
@@ -39,10 +38,17 @@ def _guessed(file: Path, content: bytes) -> str:
     if encoding != "utf-16":
         words = dict.fromkeys(word for word in re.split(r"[\s,;|/\\]+", text) if not word.isascii())
         reading = f"as {encoding} it has {', '.join(repr(word[:30]) for word in list(words)[:5])}"
-        if encoding != _WESTERN and sum(not x.isascii() for x in set(text)) < _TELLING_LETTERS:
+        if not _is_credible(encoding, {x for x in set(text) if not x.isascii()}):
             raise SmtlError(f"{file}: the text is not UTF-8, and its code page is unclear: {reading}. {_FIX}")
         _log.warning("%s is not UTF-8; read %s. Are those letters wrong? %s", file, reading, _FIX)
     return text
+
+
+def _is_credible(encoding: str, letters: set[str]) -> bool:
+    """A few accents cannot tell code pages apart, so on so little only the commonest page's are believed."""
+    if encoding == _WESTERN or len(letters) >= _TELLING_LETTERS:
+        return True
+    return all(x.isalpha() and x.encode(encoding) == x.encode(_WESTERN, "replace") for x in letters)
 
 
 def _unreadable(file: Path) -> SmtlError:

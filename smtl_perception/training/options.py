@@ -55,11 +55,14 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
         )
     training = [sample for sample in part_of(everything, "train") if sample.label not in excluded]
     labels = {sample.label for sample in training}
-    _check_labels(data, labels)
+    _check_labels(data, kind, labels)
+    # A label that is spelt otherwise in the test part would count as wrong there.
+    _check_spellings(data, labels, present - excluded)
     validation = part_of(everything, "validation")
     if options.validation:
         given = read_dataset(options.validation)
         validation = part_of(given, "validation") or part_of(given, "train") or given
+        _check_spellings(options.validation, labels, {sample.label for sample in validation} - excluded)
     # To a place task, a room that was not taught is an example of Unknown.
     usable = [sample for sample in validation if sample.label in labels]
     if options.validation and not usable:
@@ -69,18 +72,32 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
     return training, validation if kind == "place" and usable else usable
 
 
-def _check_labels(data: Path, labels: set[str]) -> None:
-    if not 2 <= len(labels) <= MAX_LABELS:
+def _check_labels(data: Path, kind: str, labels: set[str]) -> None:
+    if not labels:
         raise SmtlError(
-            f"{data}: a task needs 2 to {MAX_LABELS} labels, and the training part has {len(labels)}."
+            f"{data}: there is nothing to train on. Give some samples the split train, or exclude less."
         )
-    spellings: dict[str, str] = {}
+    # One room is still told from Unknown.
+    if len(labels) == 1 and kind != "place":
+        raise SmtlError(
+            f"{data}: the training part has only the label {min(labels)!r}, and a task of the kind {kind} "
+            f"needs 2 to {MAX_LABELS}. Add samples of another, such as the background."
+        )
+    if len(labels) > MAX_LABELS:
+        raise SmtlError(
+            f"{data}: there are {len(labels)} labels; the limit is {MAX_LABELS}. Make several tasks."
+        )
     for label in sorted(labels):
         if label.casefold() == UNKNOWN.casefold():
             raise SmtlError(f"{data}: the label {label!r} is reserved. Rename it, or pass --exclude {label}.")
+
+
+def _check_spellings(data: Path, taught: set[str], others: set[str]) -> None:
+    spellings: dict[str, str] = {}
+    for label in (*sorted(taught), *sorted(others - taught)):
         plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         other = spellings.setdefault(plain, label)
-        if other != label:
+        if other != label and other in taught:
             raise SmtlError(
                 f"{data}: the labels {other!r} and {label!r} differ only in case, spacing or a full stop. "
                 "Spell them alike if they are one label, or rename one."

@@ -10,6 +10,7 @@ from smtl_perception.training.options import Options
 
 TASKS = "tasks: {a: {kind: scene, data: x}}\n"
 METHODS = "methods: {head: {recipe: fast}}\n"
+ROWS = {f"row{n}": {} for n in range(200)}
 
 
 def folders(plan):
@@ -45,6 +46,10 @@ def test_a_grid_can_set_every_training_option():
         ("tasks: [", "not valid YAML"),
         (TASKS, "missing required field `methods`"),
         (TASKS + TASKS + METHODS, "'tasks' is given twice"),
+        (TASKS + METHODS + "size: 32\nSize: 64", "'size' is given twice"),
+        (TASKS + "methods: {head: {adam_rate: 1,5e-5}}", "use a decimal point"),
+        (METHODS + "tasks: {a: {kind: scene, data: x, exclude: [no]}}", "exclude as False.*quotes"),
+        pytest.param(f"{TASKS}methods: {ROWS}\nseeds: {[*range(200)]}", "limit is 100,000", id="cells"),
         (TASKS + METHODS + "epoch: 3", "unknown field `epoch`"),
         (TASKS + METHODS + "seeds: [1, 1]", "seeds repeats"),
         (TASKS + METHODS + "inputs: [colour]", "'colour'"),
@@ -67,6 +72,33 @@ def test_a_mistake_is_named_with_its_file(tmp_path, text, complaint):
     (tmp_path / "grid.yaml").write_text(text)
     with pytest.raises(SmtlError, match=rf"(?s)grid\.yaml: .*{complaint}"):
         read_grid(tmp_path / "grid.yaml")
+
+
+CLEAN = "adam_rate: 0.001\ntasks:\n  a:\n    kind: scene\n    data: Küche\n" + METHODS
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace("\n", "\t\r\n").encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(" ", "\xa0").encode(),
+        CLEAN.replace("0.001", "0,001").encode(),
+        CLEAN.replace("tasks", "Tasks")
+        .replace("kind: scene", "KIND: Scene")
+        .replace("fast", "Fast")
+        .encode(),
+    ],
+)
+def test_a_grid_as_people_save_it_reads_like_the_clean_one(tmp_path, saved):
+    (tmp_path / "clean.yaml").write_bytes(CLEAN.encode())
+    (tmp_path / "saved.yaml").write_bytes(saved)
+    assert read_grid(tmp_path / "saved.yaml") == read_grid(tmp_path / "clean.yaml")
+
+
+def test_data_is_found_by_a_windows_path(plan_of, tiny):
+    assert plan_of(tasks={"a": {"kind": "scene", "data": ".\\Rooms\\"}}).data["a"].path == tiny / "rooms"
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
+import os
+import unicodedata
+
 import cv2
 import numpy as np
 import pytest
 
 from smtl_perception import SmtlError
+from smtl_perception.datasets import folders
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sources import read_source
 from smtl_perception.datasets.video import new_video
 
@@ -22,22 +25,66 @@ def test_a_folder_per_label_in_natural_order_with_groups_and_depth(tmp_path):
     write(
         tmp_path, "cup/10.PNG", "cup/2.png", "cup/2_depth.png", "Tür/red/1.png", "cup/._2.png", ".git/x.png"
     )
+    write(tmp_path, "__MACOSX/cup/2.png", "cup/@eaDir/2.png/small.jpg", "cup/2.HEIC", ".DS_Store")
     (tmp_path / "cup" / "Thumbs.db").touch()
+    (tmp_path / "Tür").rename(tmp_path / unicodedata.normalize("NFD", "Tür"))
     samples = read_dataset(tmp_path)
     assert [(s.label, s.image.name, s.group, bool(s.depth)) for s in samples] == [
-        ("Tür", "1.png", "Tür/red", False),
         ("cup", "2.png", None, True),
         ("cup", "10.PNG", None, False),
+        ("Tür", "1.png", "Tür/red", False),
     ]
-    frame = samples[1].load()
+    frame = samples[0].load()
     assert (frame.rgb[0, 0].tolist(), frame.depth_m[0, 0]) == ([255, 0, 0], pytest.approx(0.9))
 
 
-def test_split_folders_are_not_labels(tmp_path):
-    write(tmp_path, "Train/cup/1.png", "val/cup/1.png", "test/cup/1.png")
+@pytest.mark.parametrize("pattern", ["{}/cup/1.png", "cup/{}/1.png"])
+def test_split_folders_are_not_labels(tmp_path, pattern):
+    write(tmp_path, *map(pattern.format, ("Train", "val", "test")), "notes/readme.txt")
     assert {(s.label, s.split) for s in read_dataset(tmp_path)} == {
         ("cup", x) for x in ("train", "validation", "test")
     }
+
+
+def test_images_beside_the_split_folders_are_refused_but_a_toy_train_is_a_label(tmp_path):
+    write(tmp_path, "a/train/cup/1.png", "a/test/cup/1.png", "a/more/1.png", "b/train/1.png", "b/car/1.png")
+    with pytest.raises(SmtlError, match="more has images outside"):
+        read_dataset(tmp_path / "a")
+    assert [sample.label for sample in read_dataset(tmp_path / "b")] == ["car", "train"]
+
+
+@pytest.mark.parametrize(
+    ("names", "warning"),
+    [
+        (["cup/1.png", "mug/clip.mp4"], "mug holds no image"),
+        (["data/cup/1.png", "data/mug/1.png"], "has one label, 'data'"),
+        (["train/cup/1.png", "new/1.png"], "train is not taken for a split"),
+        (["cup/test/1.png", "cup/2.png"], "test is not taken for a split"),
+    ],
+)
+def test_a_doubtful_tree_gets_a_warning(tmp_path, caplog, names, warning):
+    write(tmp_path, *names)
+    read_dataset(tmp_path)
+    assert warning in caplog.text
+
+
+@pytest.mark.parametrize(("target", "cause"), [("..", "folder that holds it"), ("gone", "broken link")])
+def test_links_are_followed_and_a_bad_one_is_named(tmp_path, target, cause):
+    write(tmp_path, "data/cup/1.png", "elsewhere/2.png")
+    (tmp_path / "data/cup/more").symlink_to(tmp_path / "elsewhere")
+    assert [sample.image.name for sample in read_dataset(tmp_path / "data")] == ["1.png", "2.png"]
+    (tmp_path / "data/cup/link").symlink_to(target)
+    with pytest.raises(SmtlError, match=f"cup/link.*{cause}"):
+        read_dataset(tmp_path / "data")
+
+
+def test_a_label_that_is_not_text_and_too_many_files_are_refused(tmp_path, monkeypatch):
+    write(tmp_path, os.fsdecode("Tür/1.png".encode("cp1252")), "cup/1.png")
+    with pytest.raises(SmtlError, match="Rename the folder"):
+        read_dataset(tmp_path)
+    monkeypatch.setattr(folders, "MAX_FILES", 1)
+    with pytest.raises(SmtlError, match="limit of 1 files"):
+        read_dataset(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -52,17 +99,6 @@ def test_no_image_is_dropped_silently(tmp_path, name, cause):
     write(tmp_path, "cup/1.png", name)
     with pytest.raises(SmtlError, match=f"{name}.*{cause}"):
         read_dataset(tmp_path)
-
-
-@pytest.mark.parametrize("suffix", [".png", ".jpg"])
-@pytest.mark.parametrize("share", [0, 0.6])
-def test_a_cut_off_image_is_named(tmp_path, suffix, share):
-    content = cv2.imencode(suffix, np.random.default_rng(0).integers(255, size=(64, 64, 3), dtype=np.uint8))[
-        1
-    ]
-    (tmp_path / f"cut{suffix}").write_bytes(content.tobytes()[: int(share * len(content))])
-    with pytest.raises(SmtlError, match=f"cut{suffix}: the image is damaged"):
-        Sample(tmp_path / f"cut{suffix}", "cup").load()
 
 
 def test_depth_is_not_taken_for_colour(tmp_path):

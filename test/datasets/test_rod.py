@@ -31,11 +31,16 @@ def test_what_is_missing_is_reported(write_rod, caplog):
     (data / "rgbd-dataset/apple/apple_2/apple_2_1_6_depthcrop.png").unlink()
     shutil.rmtree(data / "rgbd-dataset/apple/apple_1")
     assert len(read_dataset(data)) == 29
-    assert "lack colour or depth: 1" in caplog.text
+    assert "lack colour or depth: 1 (apple_2_1_6_crop.png)" in caplog.text
     assert "of: apple" in caplog.text
-    (data / "testinstance_ids.txt").unlink()
+
+
+def test_without_the_trial_file_there_is_no_split(write_rod, caplog):
+    ((data := write_rod([1])) / "testinstance_ids.txt").unlink()
+    assert [sample.split for sample in read_dataset(data)] == [None] * 12
+    assert "no test part" in caplog.text
     with pytest.raises(SmtlError, match=r"testinstance_ids.txt is missing.*washington"):
-        read_dataset(data)
+        read_dataset(data, "1")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,6 +11,7 @@ import msgspec
 import yaml
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from smtl_perception.datasets.storage import read_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.recipes import recipe_named
 from smtl_perception.tasks.methods import method_named
@@ -17,6 +19,8 @@ from smtl_perception.tasks.names import task_name
 from smtl_perception.tasks.pack import SUFFIX
 from smtl_perception.tasks.streams import SIDE_PX
 
+MAX_BYTES = 1 << 20
+MAX_CELLS = 100_000
 T = TypeVar("T")
 InputName = Literal["rgb", "depth", "rgbd"]
 _Inputs = Annotated[tuple[InputName, ...], Meta(min_length=1)]
@@ -25,6 +29,10 @@ _Rate = Annotated[float, Meta(gt=0, le=10)]
 _Side = Annotated[int, Meta(ge=SIDE_PX[0], le=SIDE_PX[1])]
 _Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _EVERY_INPUT: tuple[InputName, ...] = ("rgb", "depth", "rgbd")
+# Text copied from a page or a spreadsheet has these where YAML wants spaces.
+_ODD_SPACES = re.compile(r"^[ \xa0]+|(?<=[:,-])[ \xa0\t]+|(?<=\S)[ \xa0\t]+(?=#|\r?$)", re.MULTILINE)
+_KEYWORD_KEYS = ("kind", "inputs", "precision", "method", "recipe", "device")
+_TEXT_KEYS = ("data", "validation", "exclude")
 
 
 class Tuning(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -91,36 +99,75 @@ class _Loader(yaml.SafeLoader):
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
+        keys = set()
+        for key, _ in node.value:
+            if str(key.value) in keys:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+            keys.add(str(key.value))
         return node
 
 
 def read_grid(path: Path) -> Grid:
     """Read a grid, with every method under its own name, or say what is wrong with it."""
+    text = _ODD_SPACES.sub(lambda spaces: " " * len(spaces[0]), read_text(path, MAX_BYTES))
     try:
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
-        return _checked(_parsed(content))
-    except OSError as error:
-        raise SmtlError(f"{path}: cannot read the grid ({error.strerror}). Check the path.") from error
-    except yaml.YAMLError as error:
+        return _checked(_parsed(yaml.load(text, _Loader)))
+    except (yaml.YAMLError, ValueError) as error:
         raise SmtlError(f"{path}: this is not valid YAML. Correct it:\n{error}") from error
     except SmtlError as error:
         raise SmtlError(f"{path}: {error}") from error
 
 
 def _parsed(content: Any) -> Grid:
+    content = _tidied(content, "the grid")
     for section, shape in (("tasks", TaskEntry), ("methods", MethodEntry)):
         if isinstance(content, dict) and isinstance(content.get(section), dict):
             # One at a time, because msgspec's errors do not name a dictionary's key.
             content[section] = {
-                name: _converted({} if entry is None else entry, shape, f"{section}.{name}")
+                name: _entry({} if entry is None else entry, shape, f"{section}.{name}")
                 for name, entry in content[section].items()
             }
     return _converted(content, Grid, "the grid")
+
+
+def _entry(content: Any, shape: type[T], where: str) -> T:
+    content = _tidied(content, where)
+    if isinstance(content, dict) and isinstance(content.get("tasks"), dict):
+        content["tasks"] = {name: _tidied(x, f"{where}.tasks.{name}") for name, x in content["tasks"].items()}
+    return _converted(content, shape, where)
+
+
+def _tidied(options: Any, where: str) -> Any:
+    """Spell one level's keys and keywords in lower case, and its rates with a decimal point."""
+    if not isinstance(options, dict):
+        return options
+    tidy = {}
+    for typed, value in options.items():
+        if not isinstance(typed, str) or typed[:1].isdigit():
+            raise SmtlError(
+                f"in {where}: {typed!r} is no key. If it is part of a number, use a decimal point."
+            )
+        if (key := typed.strip().lower()) in tidy:
+            raise SmtlError(f"in {where}: {key!r} is given twice. Remove one.")
+        tidy[key] = (
+            [_spelt(key, x, where) for x in value] if isinstance(value, list) else _spelt(key, value, where)
+        )
+    return tidy
+
+
+def _spelt(key: str, value: Any, where: str) -> Any:
+    if isinstance(value, str):
+        word = value.strip()
+        return (
+            word.lower()
+            if key in _KEYWORD_KEYS
+            else word.replace(",", ".")
+            if key.endswith("_rate")
+            else word
+        )
+    if key in _TEXT_KEYS and isinstance(value, int | float | date):
+        raise SmtlError(f"in {where}: YAML reads {key} as {value}, not as text. Put it in single quotes.")
+    return value
 
 
 def _converted(content: Any, shape: type[T], where: str) -> T:
@@ -132,6 +179,8 @@ def _converted(content: Any, shape: type[T], where: str) -> T:
 
 
 def _checked(grid: Grid) -> Grid:
+    if (cells := len(grid.tasks) * len(grid.methods) * len(grid.inputs) * len(grid.seeds)) > MAX_CELLS:
+        raise SmtlError(f"the grid has {cells:,} cells; the limit is {MAX_CELLS:,}. Make it smaller.")
     for key, values in (("inputs", grid.inputs), ("seeds", grid.seeds)):
         if len(set(values)) < len(values):
             raise SmtlError(f"{key} repeats a value. List each once.")

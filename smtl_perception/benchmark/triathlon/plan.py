@@ -14,6 +14,7 @@ import numpy as np
 
 from smtl_perception.benchmark.triathlon.grid import Grid, TaskEntry
 from smtl_perception.datasets.needs import require
+from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.evaluation import read_test_part
@@ -99,7 +100,7 @@ def digest(content: Any) -> str:
 
 
 def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
-    path = root / Path(task.data).expanduser()
+    path = _located(task.data, root)
     if not path.exists():
         raise SmtlError(
             f"there is no {path}. Correct its `data`, or pass --data with the folder that holds it."
@@ -108,7 +109,7 @@ def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
         split=None if task.split is None else str(task.split),
         symmetry=task.symmetry,
         exclude=task.exclude,
-        validation=root / Path(task.validation).expanduser() if task.validation else None,
+        validation=_located(task.validation, root) if task.validation else None,
     )
     training, validation = select_samples(task.kind, path, options)
     test = read_test_part(path, options.split, options.symmetry)
@@ -123,6 +124,10 @@ def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
     return TaskData(
         path, options, key, labels, len(training) + len(validation), len(test), _spread(test, _PROBES)
     )
+
+
+def _located(typed: str, root: Path) -> Path:
+    return Paths(root).find(str(Path(typed.replace("\\", "/")).expanduser()))
 
 
 def _listing(samples: Sequence[Sample]) -> list[Any]:
