@@ -6,6 +6,9 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
+file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs)
+
 # The ROS wheels name include folders of the machine that built them, which CMake refuses.
 get_directory_property(targets IMPORTED_TARGETS)
 list(FILTER targets INCLUDE REGEX "__rosidl_generator_py$")
@@ -14,9 +17,6 @@ foreach(target IN LISTS targets)
   list(FILTER folders EXCLUDE REGEX "^/opt/python/")
   set_property(TARGET ${target} PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${folders})
 endforeach()
-
-file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs)
 
 # setup.py turns this off, since pip installs the Python package itself.
 option(SMTL_INSTALL_PYTHON "Install the Python package and the smtl command" ON)
@@ -27,8 +27,8 @@ if(SMTL_INSTALL_PYTHON)
     PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
   install(PROGRAMS scripts/smtl DESTINATION bin)
 endif()
-install(PROGRAMS scripts/perception_node scripts/train_node scripts/benchmark_node
-  DESTINATION lib/${PROJECT_NAME})
+file(GLOB nodes CONFIGURE_DEPENDS scripts/*_node)
+install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -17,7 +17,12 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 PACKAGE = "smtl_perception"
-ROS_RUNTIME = ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-sensor-msgs==5.3.6"]
+ROS_RUNTIME = [
+    "ros-jazzy-diagnostic-msgs==5.3.6",
+    "ros-jazzy-rclpy[fastrtps]==7.1.6",
+    "ros-jazzy-sensor-msgs==5.3.6",
+    "ros-jazzy-visualization-msgs==5.3.6",
+]
 # The wheels do not declare what building an interface takes.
 ROS_BUILD = [
     "catkin-pkg",

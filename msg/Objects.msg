@@ -9,3 +9,4 @@ std_msgs/Header header  # The colour image's header.
 string kind             # "objects" or "rotation".
 uint8 status
 Object[] objects
+string boxes            # Where the boxes came from: "given" (by a detector), "depth" or "image".
