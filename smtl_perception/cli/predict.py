@@ -1,6 +1,5 @@
 """Running tasks on recorded frames."""
 
-import json
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,46 +11,62 @@ from smtl_perception.cli.options import Force, Fps, Precision, Threads
 from smtl_perception.cli.terminal import progress_bar
 from smtl_perception.outputs import staged
 
+Source = Annotated[Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")]
+Tasks = Annotated[
+    list[Path] | None,
+    typer.Option(help="A pack or a folder of packs; repeatable.", show_default="the built-in tasks"),
+]
+Boxes = Annotated[str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")]
+MaxObjects = Annotated[
+    int | None,
+    typer.Option(
+        min=1, help="The most objects cut out of a frame, largest first.", show_default="the node's"
+    ),
+]
+RgbTopic = Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")]
+DepthTopic = Annotated[str | None, typer.Option(help="The depth topic, in a bag with several; '' for none.")]
+
+
+def new_text(stack: ExitStack, path: Path, *, replace: bool) -> TextIO:
+    """Open a file that appears when the stack closes, if all has gone well."""
+    return stack.enter_context(stack.enter_context(staged(path, replace=replace)).open("w", encoding="utf-8"))
+
 
 def predict(
-    source: Annotated[
-        Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")
-    ],
-    tasks: Annotated[list[Path] | None, typer.Option(help="A pack or a folder of packs; repeatable.")] = None,
+    source: Source,
+    tasks: Tasks = None,
     out: Annotated[Path | None, typer.Option(help="A .jsonl file.", show_default="standard output")] = None,
     video: Annotated[Path | None, typer.Option(help="An .mp4 file, with the answers drawn in.")] = None,
-    boxes: Annotated[
-        str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")
-    ] = "auto",
-    max_objects: Annotated[int, typer.Option(help="The most objects cut out of a frame, largest first.")] = 8,
-    rgb_topic: Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")] = None,
-    depth_topic: Annotated[str | None, typer.Option(help="The depth topic, in a bag with several.")] = None,
+    boxes: Boxes = "auto",
+    max_objects: MaxObjects = None,
+    rgb_topic: RgbTopic = None,
+    depth_topic: DepthTopic = None,
     fps: Fps = 5.0,
     precision: Precision = "int8",
     threads: Threads = 2,
     force: Force = False,
 ) -> None:
     """Print one JSON line of answers for each frame."""
-    from smtl_perception.datasets.sources import read_source
+    from smtl_perception.camera.cutout import MAX_OBJECTS
+    from smtl_perception.datasets.sources import answer_line, begun, read_source
     from smtl_perception.datasets.video import new_video
     from smtl_perception.runtime.perception import Perception
     from smtl_perception.tasks.drawing import annotate
 
-    shots = read_source(source, fps, rgb_topic, depth_topic)
+    shots, boxes = begun(read_source(source, fps, rgb_topic, depth_topic), boxes)
     with ExitStack() as stack:
         perception = Perception.load(
-            tasks or [], threads=threads, precision=precision, boxes=boxes, max_objects=max_objects
+            tasks or [],
+            threads=threads,
+            precision=precision,
+            boxes=boxes,
+            max_objects=max_objects or MAX_OBJECTS,
         )
         stack.enter_context(closing(perception))
-        add_picture = stack.enter_context(new_video(video, replace=force)) if video else None
-        lines: TextIO = sys.stdout
-        if out:
-            lines = stack.enter_context(
-                stack.enter_context(staged(out, replace=force)).open("w", encoding="utf-8")
-            )
+        add_picture = stack.enter_context(new_video(video, replace=force, fps=fps)) if video else None
+        lines = new_text(stack, out, replace=force) if out else sys.stdout
         for index, shot in enumerate(progress_bar("Predicting", shots, None) if out else shots):
             result = perception.process_frame(shot.frame, shot.boxes if boxes == "auto" else None)
-            origin = {"frame": index} | ({"image": str(shot.image)} if shot.image else {})
-            print(json.dumps(origin | result.to_dict()), file=lines)
+            print(answer_line(index, shot, result), file=lines)
             if add_picture:
                 add_picture(annotate(shot.frame.rgb, result), result.stamp)

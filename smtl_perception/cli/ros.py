@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from smtl_perception.cli.options import Data, Split
+
 # Register `node` with these, so that ROS's own options reach it.
 NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -44,17 +46,20 @@ def play(
 
 
 def bag(
-    data: Annotated[Path, typer.Argument(help="A data set.")],
+    data: Data,
     out: Annotated[Path, typer.Option(help="The rosbag2 folder to create.")],
     fps: Annotated[float, typer.Option(help="Frame rate of data without times.", callback=_positive)] = 5.0,
     compressed: Annotated[
         bool, typer.Option("--compressed", help="Write JPEG and PNG instead of raw images.")
     ] = False,
+    split: Split = None,
 ) -> None:
-    """Write a data set as a rosbag2, with the topics /rgb, /depth and /camera_info."""
+    """Write a data set as a rosbag2, with the topics /rgb, /depth, /camera_info and /truth."""
     from smtl_perception.datasets.bags import write_bag
-    from smtl_perception.datasets.layouts import read_dataset
-    from smtl_perception.datasets.sequences import with_times
+    from smtl_perception.datasets.layouts import find_dataset, read_dataset
+    from smtl_perception.datasets.stills import stamped
 
-    frames = write_bag(with_times(read_dataset(data), fps), out, compressed=compressed)
+    # Only find_dataset takes a drive that has no labels.
+    samples = find_dataset(data, split) or read_dataset(data, split)
+    frames = write_bag(stamped(data, samples, fps), out, compressed=compressed, fps=fps)
     typer.echo(f"Wrote {frames} frames to {out}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,17 @@ import cv2
 import numpy as np
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import DEPTH_PREFIX, JPEG_SIGNATURE, PNG_SIGNATURE
 from smtl_perception.camera.depth import to_metres
 from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.datasets.bag_files import ros2_types
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
+from smtl_perception.datasets.stills import pause_s
 from smtl_perception.datasets.storage import PLAIN_FILES
+from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
@@ -27,19 +29,36 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 FRAME_ID = "camera_optical_frame"
-_LATEST_STAMP_S = 2**31 - 1
-# How long after the frame before it a frame is recorded when its time does not advance.
-_PAUSE_S = 0.2
+LATEST_STAMP_S = 2**31 - 1
 
 
 class CameraWriter:
-    """Writes one camera's messages. Each is recorded at its stamp plus `delay_s`."""
+    """Serialises one camera's messages, and hands each to `send` with its topic, type and time.
 
-    def __init__(self, writer: Writer) -> None:
+    That time, in nanoseconds, is the stamp plus `delay_s`.
+    """
+
+    def __init__(self, send: Callable[[str, str, int, bytes], None]) -> None:
         self.delay_s = 0.0
-        self._writer = writer
-        self._types = get_typestore(Stores.ROS2_JAZZY)
-        self._connections: dict[str, Connection] = {}
+        self.frame_id = FRAME_ID
+        self._send = send
+        self._types = ros2_types()
+
+    def frame(self, stamp_s: float, frame: Frame) -> None:
+        """Write a frame's calibration, depth and colour as raw messages, which lose nothing."""
+        # Colour goes last, so that a reader has the rest when it arrives.
+        self.info(stamp_s, frame.size, frame.intrinsics)
+        if frame.depth_m is not None:
+            depth_mm = _millimetres(frame.depth_m)
+            if np.array_equal(to_metres(depth_mm), frame.depth_m):
+                self.raw("/depth", stamp_s, depth_mm, "16UC1")
+            else:
+                self.raw("/depth", stamp_s, frame.depth_m, "32FC1")
+        self.raw("/rgb", stamp_s, frame.rgb, "rgb8")
+
+    def truth(self, stamp_s: float, rows: Sequence[Sample]) -> None:
+        """Write what the next frame shows."""
+        self._emit(TRUTH_TOPIC, TRUTH_TYPE, stamp_s, truth_text(stamp_s, rows))
 
     def raw(self, topic: str, stamp_s: float, pixels: Array, encoding: str) -> None:
         """Write an Image."""
@@ -63,14 +82,13 @@ class CameraWriter:
         return self._types.types[message_type](*fields)
 
     def _write(self, topic: str, message_type: str, stamp_s: float, *fields: Any) -> None:
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(topic, message_type, typestore=self._types)
-        # Whole seconds are split off first: a float cannot hold today's time in nanoseconds.
-        stamp_ns = int(stamp_s) * 10**9 + round(stamp_s % 1 * 1e9)
-        stamp = self._make("builtin_interfaces/msg/Time", *divmod(stamp_ns, 10**9))
-        message = self._make(message_type, self._make("std_msgs/msg/Header", stamp, FRAME_ID), *fields)
-        content = self._types.serialize_cdr(message, message_type)
-        self._writer.write(self._connections[topic], stamp_ns + round(self.delay_s * 1e9), content)
+        stamp = self._make("builtin_interfaces/msg/Time", *divmod(_nanoseconds(stamp_s), 10**9))
+        header = self._make("std_msgs/msg/Header", stamp, self.frame_id)
+        self._emit(topic, message_type, stamp_s, header, *fields)
+
+    def _emit(self, topic: str, message_type: str, stamp_s: float, *fields: Any) -> None:
+        content = self._types.serialize_cdr(self._make(message_type, *fields), message_type)
+        self._send(topic, message_type, _nanoseconds(stamp_s) + round(self.delay_s * 1e9), bytes(content))
 
 
 @contextmanager
@@ -81,51 +99,57 @@ def new_bag(path: Path) -> Iterator[CameraWriter]:
             "already exists" if path.exists() else "would be taken for a ROS 1 file, but is a rosbag2 folder"
         )
         raise SmtlError(f"{path} {why}. Choose another name.")
+    if odd := set("?#%") & set(str(path)):  # rosbags opens the database by an unquoted URI.
+        raise SmtlError(f"{path}: a bag cannot be written to a path with {min(odd)!r}. Choose another name.")
+    connections: dict[str, Connection] = {}
+
+    def record(topic: str, message_type: str, time_ns: int, content: bytes) -> None:
+        if topic not in connections:
+            connections[topic] = writer.add_connection(topic, message_type, typestore=ros2_types())
+        writer.write(connections[topic], time_ns, content)
+
     # Version 8 in sqlite3 is the newest form that Humble reads without extra plugins.
     with staged(path) as draft, Writer(draft, version=8) as writer:
         writer.set_custom_data("written_by", "smtl_perception")
-        yield CameraWriter(writer)
+        yield CameraWriter(record)
 
 
-def write_bag(samples: Sequence[Sample], path: Path, *, compressed: bool = False) -> int:
+def write_bag(
+    samples: Sequence[Sample], path: Path, *, compressed: bool = False, fps: float = DEFAULT_FPS
+) -> int:
     """Write samples in their order, and return the number of frames. Boxes of one image are one frame."""
-    frames = [rows[0] for rows in by_frame(samples)]
+    frames = by_frame(samples)
     if not frames:
         raise SmtlError(f"{path}: there are no images to write. Give data with at least one.")
-    times_s = [_time_s(sample) for sample in frames]
+    times_s = [checked_stamp_s(rows[0].time, rows[0].image) for rows in frames]
     with new_bag(path) as bag:
-        for sample, time_s, previous_s in zip(frames, times_s, [-1.0, *times_s], strict=False):
-            if time_s <= previous_s:  # Bags are read in order of recording, so that time must go on.
-                bag.delay_s += previous_s - time_s + _PAUSE_S
-            frame = sample.load()
-            # Colour goes last, so that a reader has the rest when it arrives.
-            bag.info(time_s, frame.size, frame.intrinsics)
+        for index, (rows, time_s) in enumerate(zip(frames, times_s, strict=True)):
+            if index:  # Bags are read and played by their time of recording, which must go steadily on.
+                bag.delay_s += pause_s(times_s[index - 1], time_s, fps) - (time_s - times_s[index - 1])
+            frame = rows[0].load()
+            if rows[0].label:
+                bag.truth(time_s, rows)
             if compressed:
-                _write_compressed(bag, time_s, sample, frame)
+                _write_compressed(bag, time_s, rows[0], frame)
             else:
-                _write_raw(bag, time_s, frame)
+                bag.frame(time_s, frame)
     return len(frames)
 
 
-def _time_s(sample: Sample) -> float:
-    if sample.time is None or not 0 <= sample.time <= _LATEST_STAMP_S:
-        raise SmtlError(
-            f"{sample.image}: its time is {sample.time}. Give seconds, from 0 to {_LATEST_STAMP_S}."
-        )
-    return sample.time
+def checked_stamp_s(time_s: float | None, origin: Path) -> float:
+    """Return a time that a header can hold."""
+    if time_s is None or not 0 <= time_s <= LATEST_STAMP_S:
+        raise SmtlError(f"{origin}: its time is {time_s}. Give seconds, from 0 to {LATEST_STAMP_S}.")
+    return time_s
 
 
-def _write_raw(bag: CameraWriter, time_s: float, frame: Frame) -> None:
-    if frame.depth_m is not None:
-        depth_mm = _millimetres(frame.depth_m)
-        if np.array_equal(to_metres(depth_mm), frame.depth_m):
-            bag.raw("/depth", time_s, depth_mm, "16UC1")
-        else:
-            bag.raw("/depth", time_s, frame.depth_m, "32FC1")
-    bag.raw("/rgb", time_s, frame.rgb, "rgb8")
+def _nanoseconds(time_s: float) -> int:
+    # Whole seconds are split off first: a float cannot hold today's time in nanoseconds.
+    return int(time_s) * 10**9 + round(time_s % 1 * 1e9)
 
 
 def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: Frame) -> None:
+    bag.info(time_s, frame.size, frame.intrinsics)
     if sample.depth and frame.depth_m is not None:
         # Only plain files are known to hold millimetres.
         content = sample.depth.read_bytes() if sample.storage == PLAIN_FILES else b""

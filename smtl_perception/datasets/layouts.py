@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from smtl_perception.datasets.bag_samples import read_bag_samples
 from smtl_perception.datasets.bop import read_bop
 from smtl_perception.datasets.cold import read_cold
 from smtl_perception.datasets.folders import read_label_folders
@@ -18,6 +19,7 @@ from smtl_perception.errors import SmtlError
 
 # The first reader that does not return None has recognised the layout.
 LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
+    read_bag_samples,
     read_labels_csv,
     read_nyu,
     read_bop,

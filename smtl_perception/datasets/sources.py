@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,15 @@ import cv2
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
-from smtl_perception.datasets.bags import is_bag, read_frames
+from smtl_perception.datasets.bag_writer import FRAME_ID
+from smtl_perception.datasets.bags import is_bag, open_bag, read_takes
 from smtl_perception.datasets.folders import depth_beside, images_in
 from smtl_perception.datasets.layouts import find_dataset
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame, with_times
+from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
+from smtl_perception.datasets.stills import is_crop, stamped
 from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.answers import Result
 
 _VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
 
@@ -27,6 +31,8 @@ class Shot(NamedTuple):
     frame: Frame
     boxes: list[Box] | None = None
     image: Path | None = None
+    is_crop: bool = False
+    frame_id: str = FRAME_ID
 
 
 def read_source(
@@ -34,14 +40,14 @@ def read_source(
 ) -> Iterator[Shot]:
     """Yield the frames of an image, a folder of images, a data set, a video or a bag."""
     if path.exists() and is_bag(path):
-        return map(Shot, read_frames(path, rgb_topic, depth_topic))
+        return _bag(path, rgb_topic, depth_topic)
     samples = find_dataset(path)
     if samples is None and path.is_dir():
         samples = [Sample(image, "", depth) for image, depth in images_in(path)]
     if samples:
-        return _shots(with_times(samples, fps))
+        return shots_of(stamped(path, samples, fps))
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return _shots([Sample(path, "", depth_beside(path))])
+        return shots_of([Sample(path, "", depth_beside(path))])
     if path.suffix.lower() in _VIDEO_SUFFIXES:
         return _video(path, fps)
     raise SmtlError(
@@ -49,10 +55,31 @@ def read_source(
     )
 
 
-def _shots(samples: Sequence[Sample]) -> Iterator[Shot]:
+def shots_of(samples: Sequence[Sample]) -> Iterator[Shot]:
+    """Load samples, frame by frame."""
     for rows in by_frame(samples):
-        frame = rows[0].load()
-        yield Shot(frame, [row.box_in(frame) for row in rows if row.box] or None, rows[0].image)
+        frame, image = rows[0].load(), rows[0].image
+        yield Shot(frame, [row.box_in(frame) for row in rows if row.box] or None, image, is_crop(image.name))
+
+
+def begun(shots: Iterator[Shot], boxes: str) -> tuple[Iterator[Shot], str]:
+    """Read the first shot now, so that a bad source fails early, and settle `auto` boxes for crops."""
+    first = list(islice(shots, 1))
+    return chain(first, shots), "image" if boxes == "auto" and first and first[0].is_crop else boxes
+
+
+def answer_line(index: int, shot: Shot, result: Result) -> str:
+    """Spell a frame's answers as one line of JSON."""
+    return json.dumps(
+        {"frame": index} | ({"image": str(shot.image)} if shot.image else {}) | result.to_dict()
+    )
+
+
+def _bag(path: Path, rgb_topic: str | None, depth_topic: str | None) -> Iterator[Shot]:
+    with open_bag(path) as bag:
+        for frame, pair, truth in read_takes(bag, rgb_topic, depth_topic):
+            cropped = truth is not None and is_crop(truth.image)
+            yield Shot(frame, is_crop=cropped, frame_id=pair.colour.header.frame_id)
 
 
 def _video(path: Path, fallback_fps: float) -> Iterator[Shot]:

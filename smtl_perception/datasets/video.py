@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.regions import resize
 from smtl_perception.datasets.sequences import DEFAULT_FPS
+from smtl_perception.datasets.stills import pause_s
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
@@ -21,8 +23,8 @@ _PICTURES_FOR_RATE = 10
 class _Video:
     """Holds the first pictures back until their stamps have shown the frame rate."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, fps: float) -> None:
+        self._path, self._fps = path, fps
         self._held: list[tuple[Array, float | None]] = []
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
@@ -46,8 +48,9 @@ class _Video:
         self._held.clear()
 
     def _open(self) -> cv2.VideoWriter:
-        gaps_s = np.diff([stamp for _, stamp in self._held if stamp is not None])
-        fps = np.clip(1 / np.median(gaps_s), 1, 120) if len(gaps_s) and np.median(gaps_s) > 0 else DEFAULT_FPS
+        stamps = [stamp for _, stamp in self._held if stamp is not None]
+        gaps_s = [pause_s(earlier, later, self._fps) for earlier, later in pairwise(stamps)]
+        fps = np.clip(1 / np.median(gaps_s) if gaps_s else self._fps, 1, 120)
         height, width = np.max([rgb.shape[:2] for rgb, _ in self._held], axis=0).tolist()
         self._size = width + width % 2, height + height % 2
         writer = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), round(fps, 2), self._size)
@@ -59,12 +62,14 @@ class _Video:
 
 
 @contextmanager
-def new_video(path: Path, *, replace: bool = False) -> Iterator[Callable[[Array, float | None], None]]:
+def new_video(
+    path: Path, *, replace: bool = False, fps: float = DEFAULT_FPS
+) -> Iterator[Callable[[Array, float | None], None]]:
     """Yield a function that takes an RGB picture and its stamp. The file appears when the block ends."""
     if path.suffix.lower() != ".mp4":
         raise SmtlError(f"{path}: videos are written as MP4. Name it {path.stem}.mp4.")
     with staged(path, replace=replace) as draft:
-        video = _Video(draft.resolve())
+        video = _Video(draft.resolve(), fps)
         yield video.add
         video.finish()
 

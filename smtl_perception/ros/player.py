@@ -21,10 +21,9 @@ from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
-from rosbags.typesys import Stores, get_typestore
 
+from smtl_perception.datasets.bag_files import Bag, open_bag, reading, ros2_types
 from smtl_perception.datasets.bag_writer import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from smtl_perception.datasets.bags import Bag, open_bag, reading
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.context import ros_context
 
@@ -56,7 +55,7 @@ class Player:
         self.stop = Event()
         self._node, self._bag = node, bag
         self._publishers: dict[str, Any] = {}
-        self._ros1_types = get_typestore(Stores.ROS2_JAZZY) if bag.is_ros1 else None
+        self._ros1_types = ros2_types() if bag.is_ros1 else None
         # Event handlers would be polled by the node's executor, if it has one, at every message.
         no_events = PublisherEventCallbacks(use_default_callbacks=False)
         skipped = []
@@ -91,16 +90,16 @@ class Player:
         if not 0 < rate < math.inf:
             raise SmtlError(f"The rate is {rate}. Give a number above 0; 1 is the recorded speed.")
         sent, origin_s = 0, -math.inf
-        for connection, time_ns, recorded in self._bag.records(list(self._publishers)):
-            content = self._as_cdr(recorded, connection.msgtype)
+        for channel, time_ns, recorded in self._bag.records(list(self._publishers)):
+            content = self._as_cdr(recorded, channel.msgtype)
             offset_s, now_s = time_ns / 1e9 / rate, time.monotonic()
             if now_s - (origin_s + offset_s) > _MAX_CATCH_UP_S:
                 origin_s = now_s - offset_s
             if self.stop.wait(origin_s + offset_s - now_s):
                 break
             if announce:
-                announce(connection.topic, recorded)
-            self._publishers[connection.topic].publish(content)
+                announce(channel.topic, recorded)
+            self._publishers[channel.topic].publish(content)
             sent += 1
         return sent
 
@@ -130,7 +129,7 @@ class Player:
 
 def play_bag(path: Path, rate: float = 1.0, *, loop: bool = False) -> int:
     """Play a bag under its recorded topic names, and return how many messages were published."""
-    _prefer_shared_memory()
+    prefer_shared_memory()
     with open_bag(path) as bag, ros_context() as context:
         node = Node("smtl_play", context=context, start_parameter_services=False)
         try:
@@ -155,7 +154,7 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, 32 << 20)
 
 
-def _prefer_shared_memory() -> None:
+def prefer_shared_memory() -> None:
     """Use the profile that cameras should use, unless the user has said how Fast DDS is to talk."""
     is_confined = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
     if is_confined or any(os.environ.get(name, "") not in ("", "0") for name in _TRANSPORT_VARIABLES):

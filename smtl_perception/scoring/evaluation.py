@@ -15,13 +15,16 @@ from smtl_perception.arrays import Array
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame, with_times
+from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
 from smtl_perception.datasets.splits import part_of
+from smtl_perception.datasets.stills import stamped
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
+from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.perception import Perception
-from smtl_perception.runtime.task import read_pack
+from smtl_perception.runtime.task import Task, open_packs
+from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.scoring.measures import (
     calibration_error,
     contest_points,
@@ -29,10 +32,11 @@ from smtl_perception.scoring.measures import (
     rotation_error_deg,
 )
 from smtl_perception.tasks.answers import UNKNOWN, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.pack import SEEN, Header
+from smtl_perception.tasks.pack import SEEN, Header, Pack
 from smtl_perception.tasks.rotations import HIT_DEG
 
 LIMITS_DEG = (5, 10, 20)
+UNANSWERED = ObjectAnswer((0, 0, 0, 0), "no_data", "", 0.0, None)
 
 Report = dict[str, Any]
 
@@ -46,6 +50,13 @@ class Trial:
     samples: list[Sample]
     answers: list[Any]
     trained_on: int
+
+    @classmethod
+    def of(cls, pack: Pack, precision: str, samples: Sequence[Sample], answers: list[Any]) -> Trial:
+        """Count the samples that the pack was trained on."""
+        seen = set(pack.tensors[SEEN].tolist())
+        trained_on = sum(sample.fingerprint() in seen for sample in samples)
+        return cls(pack.header, precision, list(samples), answers, trained_on)
 
     def report(self) -> Report:
         """Score the answers."""
@@ -74,7 +85,7 @@ def evaluate(
     progress: Progress = silently,
 ) -> Report:
     """Score a pack on the data's test part, or on all of it if it has no split."""
-    samples = with_times(read_test_part(data, split, symmetry), fps)
+    samples = stamped(data, read_test_part(data, split, symmetry), fps)
     return run_trial(pack, samples, precision=precision, threads=threads, progress=progress).report()
 
 
@@ -95,22 +106,25 @@ def run_trial(
     progress: Progress = silently,
 ) -> Trial:
     """Ask a pack about each sample, in order."""
-    seen = set(read_pack(pack).tensors[SEEN].tolist())
+    if len(packs := open_packs([pack])) > 1:
+        raise SmtlError(f"{pack} holds several packs. Give one of: {', '.join(packs)}.")
+    ((name, (file, content)),) = packs.items()
+    require(samples, content.header.kind, content.header.input.name)
+    trunk = Trunk(load_backbone(), precision)
+    task = Task.activate(file, content, trunk)
     answers: list[Any] = []
     frames = by_frame(samples)
-    with closing(Perception.load(pack, precision=precision, threads=threads)) as perception:
-        ((name, task),) = perception.tasks.items()
-        require(samples, task.kind, task.header.input.name)
+    with closing(Perception({name: task}, trunk, threads=threads)) as perception:
         for rows in progress("Scoring", frames, len(frames)):
-            frame = (rows[0] if task.needs_depth else replace(rows[0], depth=None)).load()
-            boxes = [row.box_in(frame) for row in rows]
-            answer = perception.process_frame(frame, boxes).tasks[name]
+            # Without a stamp, no object is steadied by those before it.
+            time = None if task.per_box else rows[0].time
+            frame = replace(rows[0], time=time, depth=rows[0].depth if task.needs_depth else None).load()
+            answer = perception.process_frame(frame, [row.box_in(frame) for row in rows]).tasks[name]
             if isinstance(answer, ObjectsAnswer):
-                answers += answer.objects or [ObjectAnswer(box, "no_data", "", 0.0, None) for box in boxes]
+                answers += answer.objects or [UNANSWERED] * len(rows)
             else:
                 answers += [answer] * len(rows)
-    trained_on = sum(sample.fingerprint() in seen for sample in samples)
-    return Trial(task.header, perception.precision, list(samples), answers, trained_on)
+    return Trial.of(content, perception.precision, samples, answers)
 
 
 def rotation_errors_deg(

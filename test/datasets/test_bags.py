@@ -11,6 +11,7 @@ from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.bag_writer import new_bag
 from smtl_perception.datasets.bags import is_bag, open_bag, read_frames, write_bag
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.stills import stamped
 from smtl_perception.errors import SmtlError
 from tools.real_bags import write_tum
 
@@ -46,7 +47,7 @@ def test_frames_come_back_exactly(samples, tmp_path, compressed, topics):
     assert write_bag(samples, tmp_path / "bag", compressed=compressed) == 4
     assert_same(read_frames(tmp_path / "bag"), samples)
     with open_bag(tmp_path / "bag") as bag:
-        assert set(bag.types) == {*topics, "/camera_info"}
+        assert set(bag.types) == {*topics, "/camera_info", "/truth"}
         assert not compressed or bytes(bag.first("/rgb/compressed").data) == samples[0].image.read_bytes()
 
 
@@ -59,11 +60,13 @@ def test_ros1_and_mcap_are_read(samples, tmp_path, name, options):
     assert_same(read_frames(tmp_path / name), samples)
 
 
-def test_storage_is_read_without_its_metadata(samples, tmp_path):
+def test_storage_is_read_without_its_metadata(samples, tmp_path, caplog):
     write_bag(samples, tmp_path / "bag")
     (tmp_path / "bag/metadata.yaml").unlink()
-    assert_same(read_frames(tmp_path / "bag"), samples)
     assert_same(read_frames(tmp_path / "bag/bag.db3"), samples)
+    assert not caplog.text
+    assert_same(read_frames(tmp_path / "bag"), samples)
+    assert "cut off" in caplog.text
 
 
 def test_metadata_is_in_the_form_that_humble_parses(samples, tmp_path):
@@ -127,6 +130,24 @@ def test_several_cameras_are_listed_and_can_be_chosen(tmp_path):
     (frame,) = read_frames(tmp_path / "bag", "/right/rgb", "/right/depth")
     assert (frame.rgb[0, 0, 0], frame.depth_m[0, 0]) == (180, pytest.approx(1.5))
     assert next(read_frames(tmp_path / "bag", "/right/rgb", "")).depth_m is None
+
+
+def test_a_recording_of_all_of_a_cameras_topics_is_not_ambiguous(tmp_path):
+    with new_bag(tmp_path / "bag") as bag:
+        bag.raw("/camera/color/image_raw", 1, GREY, "rgb8")
+        bag.raw("/camera/aligned_depth_to_color/image_raw", 1, WALL_MM, "16UC1")
+        bag.frame_id = "camera_depth_optical_frame"
+        bag.raw("/camera/depth/image_rect_raw", 1, WALL_MM * 2, "16UC1")
+        bag.raw("/camera/infra1/image_rect_raw", 1, GREY[..., 0] * 2, "mono8")
+    (frame,) = read_frames(tmp_path / "bag")
+    assert (frame.rgb[0, 0, 0], frame.depth_m[0, 0]) == (90, pytest.approx(1.5))
+
+
+def test_stills_are_stamped_far_apart_but_recorded_at_the_frame_rate(samples, tmp_path):
+    write_bag(stamped(tmp_path, [replace(x, time=None) for x in samples]), tmp_path / "bag", fps=2)
+    with open_bag(tmp_path / "bag") as bag:
+        times = [(time_ns / 1e9, message.header.stamp.sec) for _, time_ns, message in bag.messages(["/rgb"])]
+    assert times == [(0, 0), (0.5, 100), (1, 200), (1.5, 300)]
 
 
 def test_a_broken_image_is_reported_and_the_rest_is_read(tmp_path, caplog):

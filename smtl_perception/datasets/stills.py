@@ -1,0 +1,42 @@
+"""Telling unrelated pictures from a sequence, and keeping them apart in time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
+
+# No filter or track lasts this long, so whoever gets the stamps also takes each picture on its own.
+APART_S = 100.0
+
+
+def stamped(path: Path, samples: Sequence[Sample], fps: float = DEFAULT_FPS) -> list[Sample]:
+    """Give times to data that has none: a sequence runs at `fps`, and stills are far apart."""
+    timed = with_times(samples, fps)
+    if all(sample.time is not None for sample in samples) or not _are_stills(path, samples):
+        return timed
+    return [replace(sample, time=round((sample.time or 0) * fps) * APART_S) for sample in timed]
+
+
+def pause_s(previous_stamp_s: float, stamp_s: float, fps: float = DEFAULT_FPS) -> float:
+    """Say how long after the last frame one is played: as stamped, except between stills or runs."""
+    return stamp_s - previous_stamp_s if 0 < stamp_s - previous_stamp_s < APART_S else 1 / fps
+
+
+def is_crop(image_name: str) -> bool:
+    """Whether an image is one of ROD's, which shows one object however large it is."""
+    return image_name.endswith("_crop.png")
+
+
+def _are_stills(path: Path, samples: Sequence[Sample]) -> bool:
+    """A sequence is a table of whole frames, or one folder of unlabelled images."""
+    if any(sample.box or sample.quaternion_xyzw for sample in samples):
+        return True
+    if not any(sample.label for sample in samples):
+        return len({sample.image.parent for sample in samples}) > 1
+    if path.is_dir():
+        return not any(file.name.lower() == "labels.csv" for file in path.iterdir())
+    return path.suffix.lower() == ".mat"
