@@ -1,15 +1,13 @@
 import json
 from html.parser import HTMLParser
 
-import msgspec
 import pytest
 import yaml
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
+from smtl_perception.benchmark.charts import MOST_LABELS, confusion
 from smtl_perception.benchmark.triathlon import cell as cells
-from smtl_perception.benchmark.triathlon.figures import MOST_LABELS, confusion
-from smtl_perception.benchmark.triathlon.records import RESULT, Record, load
 from smtl_perception.benchmark.triathlon.report import escape_markdown
 from smtl_perception.cli.app import app
 
@@ -112,10 +110,9 @@ def test_markdown_shows_any_text_as_it_is(text):
     assert (page.text.strip(), page.tags) == (text, ["table", "thead", "tr", "th"])
 
 
-def test_a_matrix_of_many_labels_keeps_the_confused_ones(out):
+def test_a_matrix_of_many_labels_keeps_the_confused_ones():
     truths = [f"label {i:03}" for i in range(100)]
-    record = load(next(out.glob(f"cells/*/{RESULT}")), Record)
-    found = confusion(msgspec.structs.replace(record, truths=truths, guesses=[*truths[:99], truths[98]]))
+    found = confusion(truths, [*truths[:99], truths[98]])
     assert (found.labels[-2:], found.left_out) == (truths[98:], 100 - MOST_LABELS)
     assert (MOST_LABELS - 1, MOST_LABELS - 2, 1, 1.0) in found.squares
 

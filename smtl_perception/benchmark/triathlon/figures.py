@@ -1,11 +1,9 @@
-"""The report's charts. Labels never reach matplotlib: a browser has fonts for every script."""
+"""The report's charts."""
 
 from __future__ import annotations
 
-import io
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -13,54 +11,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from smtl_perception.benchmark.charts import STYLE, as_svg
 from smtl_perception.benchmark.triathlon.grid import Grid
-from smtl_perception.benchmark.triathlon.records import Record
 from smtl_perception.benchmark.triathlon.summary import Summary
 from smtl_perception.tasks.rotations import HIT_DEG
 
-MOST_LABELS = 60
 _CURVE_DEG = np.linspace(0, 45, 91)
 _LINEAR_BELOW_PAR = 0.001
 _MARKERS = "osD^vPX*<>h"
-_STYLE: Any = {
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "grid.color": "#e6e8eb",
-    "svg.hashsalt": "smtl",
-    "text.parse_math": False,
-    "text.usetex": False,
-}
 
 
-class Confusion(NamedTuple):
-    """A confusion matrix's squares that are not empty: row, column, count and share of the row."""
-
-    labels: list[str]
-    squares: list[tuple[int, int, int, float]]
-    left_out: int
-
-
-def confusion(record: Record) -> Confusion:
-    """Count answers by true label. Of very many labels, those in the most mistakes are kept."""
-    pairs, totals = Counter(zip(record.truths, record.guesses, strict=True)), Counter(record.truths)
-    blame = Counter({label: 0 for pair in pairs for label in pair})
-    for (truth, guess), count in pairs.items():
-        if truth != guess:
-            blame.update({truth: count, guess: count})
-    place = {label: i for i, label in enumerate(sorted(x for x, _ in blame.most_common(MOST_LABELS)))}
-    squares = [
-        (place[truth], place[guess], count, count / totals[truth])
-        for (truth, guess), count in pairs.items()
-        if truth in place and guess in place
-    ]
-    return Confusion(list(place), squares, len(blame) - len(place))
-
-
-@rc_context(_STYLE)
+@rc_context(STYLE)
 def accuracy_against_par(summary: Summary) -> bytes:
     """Draw a panel for each input and task, as SVG."""
     grid = summary.grid
@@ -77,7 +38,7 @@ def accuracy_against_par(summary: Summary) -> bytes:
     return _svg(figure, summary)
 
 
-@rc_context(_STYLE)
+@rc_context(STYLE)
 def rotation_curves(summary: Summary, task: str) -> bytes:
     """Draw the share of a rotation task's samples within each angle, with a panel for each input, as SVG."""
     inputs = [name for name in summary.grid.inputs if name in summary.grid.tasks[task].inputs]
@@ -117,6 +78,4 @@ def _look(summary: Summary, row: str) -> dict[str, Any]:
 def _svg(figure: Figure, summary: Summary) -> bytes:
     handles = [Line2D([], [], label=row, **_look(summary, row)) for row in summary.grid.methods]
     figure.legend(handles=handles, loc="outside right upper", frameon=False)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
+    return as_svg(figure)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import msgspec
 
 from smtl_perception import __version__
+from smtl_perception.benchmark.pages import render
 from smtl_perception.benchmark.triathlon import caveats, figures
 from smtl_perception.benchmark.triathlon.paper import CREDIT
 from smtl_perception.benchmark.triathlon.records import save
@@ -18,6 +17,7 @@ from smtl_perception.benchmark.triathlon.runner import Outcome
 from smtl_perception.benchmark.triathlon.summary import Summary, printed_for
 from smtl_perception.benchmark.triathlon.tables import tables
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _CELL_FIELDS = ("options", "epochs", "size_px", "par", "size_bytes", "training_s", "scoring_s", "report")
 # An underscore inside a word is not markup, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -36,8 +36,8 @@ def write_reports(outcome: Outcome) -> list[Path]:
     plain = msgspec.json.encode(words | _numbers(summary))
     contents = {
         "report.json": msgspec.json.format(plain) + b"\n",
-        "report.md": _render("report.md.jinja", context, finalize=escape_markdown),
-        "report.html": _render("report.html.jinja", context | {"figures": figures}, autoescape=True),
+        "report.md": render(_TEMPLATES / "report.md.jinja", context, finalize=escape_markdown),
+        "report.html": render(_TEMPLATES / "report.html.jinja", context | {"figures": figures}),
     }
     for name, content in contents.items():
         save(outcome.plan.out / name, content)
@@ -72,15 +72,3 @@ def _numbers(summary: Summary) -> dict[str, Any]:
         "machine": outcome.serving.machine,
         "lineups": outcome.serving.lineups,
     }
-
-
-def _render(template: str, context: dict[str, Any], **escaping: Any) -> bytes:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        **escaping,
-    )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
-    return environment.get_template(template).render(context).encode()
