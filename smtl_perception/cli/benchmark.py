@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from smtl_perception.cli import terminal
+from smtl_perception.cli.options import Force, Fps, Precision, Threads
 from smtl_perception.errors import SmtlError
+from smtl_perception.outputs import require_writable
 
 app = typer.Typer(no_args_is_help=True, help="Run a benchmark and write its report.")
 
@@ -46,6 +48,58 @@ def triathlon(
     if problems := outcome.problems():
         advice = "The other results are kept. Mend the cause and run the same command again."
         raise SmtlError("\n".join([f"{grid}: part of the grid failed.", *problems, advice]))
+
+
+@app.command()
+def robotvision(
+    out: Annotated[Path, typer.Option(help="The folder for the report, submissions and packs.")],
+    contest: Annotated[
+        Path | None,
+        typer.Argument(
+            help="A folder with training_easy, training_hard, validation and testing, or their TARs."
+        ),
+    ] = None,
+    easy: Annotated[
+        Path | None, typer.Option("--easy", "--train", help="The easy set's training drive, in any layout.")
+    ] = None,
+    hard: Annotated[Path | None, typer.Option(help="The hard set's training drive.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="The drive to answer for.", show_default="testing, else validation")
+    ] = None,
+    validation: Annotated[
+        Path | None, typer.Option(help="A drive to calibrate on.", show_default="the training drive alone")
+    ] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="A room to leave untaught; repeatable.")] = None,
+    method: Annotated[str | None, typer.Option(help="As for smtl train.")] = None,
+    input_name: Annotated[str | None, typer.Option("--input", help="As for smtl train.")] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same results.")
+    ] = 0,
+    fps: Fps = 5.0,
+    precision: Precision = "int8",
+    threads: Threads = 2,
+    force: Force = False,
+) -> None:
+    """Learn rooms from one drive and name them on another, as the RobotVision contest does."""
+    _require("jinja2", "matplotlib")
+    from smtl_perception.benchmark.robotvision.plan import make_plan
+    from smtl_perception.benchmark.robotvision.report import output_names, write_outputs
+    from smtl_perception.benchmark.robotvision.runner import run_plan
+    from smtl_perception.benchmark.robotvision.summary import score_lines, summarise
+    from smtl_perception.training.options import Options
+
+    options = Options(
+        method=method, input=input_name, exclude=tuple(exclude or ()), validation=validation, seed=seed
+    )
+    plan = make_plan(contest, {"easy": easy, "hard": hard}, test, options, fps)
+    for name in output_names(plan):
+        require_writable(out / name, replace=force)
+    outcomes = run_plan(plan, precision, threads, terminal.progress_bar, terminal.note)
+    summary = summarise(plan, outcomes)
+    write_outputs(plan, outcomes, summary, out, replace=force)
+    for note in summary["notes"]:
+        terminal.note(note)
+    print(*score_lines(summary), f"Wrote {out / 'report.html'}, and the submissions beside it.", sep="\n")
 
 
 def _require(*modules: str) -> None:

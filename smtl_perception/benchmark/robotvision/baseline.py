@@ -1,0 +1,167 @@
+"""The usual open-set baseline: a softmax head on pooled features, and an energy threshold for Unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, logsumexp, softmax
+
+from smtl_perception.arrays import Array, thinned
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import FOLDS
+from smtl_perception.fitting.cache import Cache
+from smtl_perception.fitting.calibration import fit_hits, fit_temperature
+from smtl_perception.fitting.lesson import Lesson
+from smtl_perception.fitting.linear import Linear, Scaling
+from smtl_perception.fitting.parallel import in_parallel
+from smtl_perception.fitting.recipes import FAST
+from smtl_perception.fitting.views import Views
+from smtl_perception.progress import Progress
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks.streams import Input, Tap
+
+_DECAYS = (1e-2, 1e-3, 1e-4, 1e-5)
+_MOST_SAMPLES = 4000
+_ROUNDS = 3
+# The share of untaught frames that the threshold is set for; the contest hid 4 of its 13 rooms.
+_UNKNOWN_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A head, the factor that calibrates it, and a logistic curve from energy to Unknown."""
+
+    head: Linear
+    factor: float
+    unknown_bias: float
+    unknown_slope: float
+
+    def unknown_logits(self, features: Array) -> Array:
+        """Return each row's log odds of an untaught room, which are 0 at the energy threshold."""
+        return self.unknown_bias + self.unknown_slope * _energy(self.head(features))
+
+    def probabilities(self, features: Array, shift: float = 0.0) -> Array:
+        """Return each row's probability of each room, and then of Unknown. `shift` moves the threshold."""
+        unknown = expit(self.unknown_logits(features) - shift)[:, None]
+        return np.hstack([(1 - unknown) * softmax(self.factor * self.head(features), axis=1), unknown])
+
+
+def pooled_input(name: str) -> Input:
+    """Return whole frames through the frozen backbone, averaged after its last stage."""
+    frames = FAST["scene"].input(name, None, adapts=False)
+    return replace(frames, streams=tuple(replace(stream, taps=(Tap("layer4"),)) for stream in frames.streams))
+
+
+def features_of(samples: Sequence[Sample], views: Views, trunk: Trunk, progress: Progress) -> Cache:
+    """Run every view of some frames through the frozen backbone."""
+    chains = [trunk.frozen(stream) for stream in views.input.streams]
+    return Cache(samples, views, chains, lambda _, steps, total: progress("Baseline", steps, total))
+
+
+def learn_baseline(lesson: Lesson, seed: int, trunk: Trunk, progress: Progress) -> Baseline:
+    """Learn from the views that the place recipe makes, and calibrate on what it may calibrate on."""
+    recipe = FAST["place"]
+    count, _ = recipe.effort(lesson.input, len(lesson.taught))
+    views = Views(lesson.input, False, count, recipe.augmentation, seed)
+    cache = features_of(lesson.samples, views, trunk, progress)
+    return _Learner(lesson, cache).fit(np.random.default_rng(seed))
+
+
+class _Learner:
+    """Each round holds out a fold of the frames, and for the threshold a third of the rooms as well."""
+
+    def __init__(self, lesson: Lesson, cache: Cache) -> None:
+        self._lesson, self._features = lesson, cache.features
+        self._scaling = Scaling.of(cache.features, lesson.input)
+        self._rooms = np.arange(len(lesson.labels))
+        self._other_drive = np.setdiff1d(lesson.validation, lesson.taught)
+
+    def fit(self, rng: np.random.Generator) -> Baseline:
+        trials = in_parallel(self._closed_set, _DECAYS)
+        (factor, _), decay = min(zip(trials, _DECAYS, strict=True), key=lambda trial: trial[0][1])
+        order = rng.permutation(self._rooms)
+        # One room alone has no softmax, so of two rooms none can be hidden.
+        hidden = [order[turn::_ROUNDS] if len(order) > 2 else order[:0] for turn in range(_ROUNDS)]
+        turns = range(_ROUNDS if self._is_given else FOLDS)
+        rounds = in_parallel(lambda turn: self._open_set(decay, turn, hidden[turn % _ROUNDS]), turns)
+        energies, unknown = map(np.concatenate, zip(*rounds, strict=True))
+        head = self._head(self._lesson.taught, self._rooms, decay)
+        if not unknown.any() or unknown.all():
+            return Baseline(head, factor, -np.inf, 0.0)
+        curve = fit_hits(energies - energies.mean(), unknown)
+        prior = np.log(_UNKNOWN_SHARE / (1 - _UNKNOWN_SHARE) * (~unknown).sum() / unknown.sum())
+        slope = curve["hit_slope"]
+        bias = curve["hit_bias"] + prior - slope * energies.mean()
+        return Baseline(head, factor, bias, slope / self._usual_energy(head, self._rooms))
+
+    def _closed_set(self, decay: float) -> tuple[float, float]:
+        """Return a weight decay's calibrating factor, and its loss on frames that were not learnt."""
+        rounds = [
+            self._round(decay, turn, self._rooms)[1:] for turn in range(1 if self._is_given else _ROUNDS)
+        ]
+        logits, truth = map(np.concatenate, zip(*rounds, strict=True))
+        taught = truth < len(self._rooms)
+        if len(self._rooms) == 1 or not taught.any():
+            return 1.0, 0.0
+        return fit_temperature(logits[taught], truth[taught])
+
+    def _open_set(self, decay: float, turn: int, hidden: Array) -> tuple[Array, Array]:
+        """Return the energies of frames that were not learnt, and which of them are in an untaught room."""
+        rooms = np.setdiff1d(self._rooms, hidden)
+        head, logits, truth = self._round(decay, turn, rooms)
+        return _energy(logits) / self._usual_energy(head, rooms), ~np.isin(truth, rooms)
+
+    def _usual_energy(self, head: Linear, rooms: Array) -> float:
+        """Return the size of a head's energy in its own rooms: the unit that carries a threshold over."""
+        lesson = self._lesson
+        own = thinned(lesson.taught[np.isin(lesson.truth[lesson.taught], rooms)], _MOST_SAMPLES)
+        return max(1e-6, -float(_energy(head(self._features[own, 0])).mean()))
+
+    @property
+    def _is_given(self) -> bool:
+        return len(self._other_drive) > 0
+
+    def _round(self, decay: float, turn: int, rooms: Array) -> tuple[Linear, Array, Array]:
+        """Return some rooms' head, and the logits and truth of the validation drive or of held-out views."""
+        lesson = self._lesson
+        if self._is_given:
+            learning, held, views = lesson.taught, self._other_drive, slice(0, 1)
+        else:
+            is_held = lesson.folds == turn
+            # Changed views stand in for another drive.
+            learning, held, views = lesson.taught[~is_held], lesson.taught[is_held], slice(1, None)
+        held = thinned(held, _MOST_SAMPLES)
+        head = self._head(learning, rooms, decay)
+        logits = head(self._features[held][:, views])
+        return head, logits.reshape(-1, len(rooms)), np.repeat(lesson.truth[held], logits.shape[1])
+
+    def _head(self, members: Array, rooms: Array, decay: float) -> Linear:
+        """Fit a multinomial logistic regression to every view of some rooms' frames."""
+        truth = self._lesson.truth
+        members = thinned(members[np.isin(truth[members], rooms)], _MOST_SAMPLES)
+        rows = np.concatenate([rows for _, rows in self._scaling.chunks(self._features, members)])
+        targets = np.repeat(truth[members], self._features.shape[1])[:, None] == rooms
+
+        def loss(flat: Array) -> tuple[float, Array]:
+            terms = flat.reshape(-1, len(rooms)).astype(np.float32)
+            weight, bias = terms[:-1], terms[-1]
+            logs = log_softmax(rows @ weight + bias, axis=1)
+            errors = (np.exp(logs) - targets) / len(rows)
+            gradient = np.vstack([rows.T @ errors + decay * weight, errors.sum(axis=0)])
+            value = decay / 2 * (weight**2).sum(dtype=float) - logs[targets].mean(dtype=float)
+            return value, gradient.ravel().astype(float)
+
+        start = np.zeros((rows.shape[1] + 1) * len(rooms))
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-6})
+        terms = best.x.reshape(-1, len(rooms))
+        return self._scaling.folded(terms[:-1], terms[-1])
+
+
+def _energy(logits: Array) -> Array:
+    """Return the free energy, which is 0 where a head has no opinion, however many rooms it has."""
+    energies: Array = np.log(logits.shape[1]) - logsumexp(logits.astype(float), axis=1)
+    return energies

@@ -1,0 +1,127 @@
+"""Teaching each set's rooms, and answering for the test drive in both tasks, beside the baseline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.benchmark.robotvision.baseline import Baseline, features_of, learn_baseline, pooled_input
+from smtl_perception.benchmark.robotvision.plan import Plan
+from smtl_perception.fitting.lesson import Lesson
+from smtl_perception.fitting.views import Views
+from smtl_perception.progress import Progress, silently
+from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.lanes import one_thread_libraries
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.scoring.evaluation import run_trial
+from smtl_perception.scoring.robotvision import Tally
+from smtl_perception.tasks.answers import UNKNOWN, Guess
+from smtl_perception.tasks.pack import SUFFIX, Header
+from smtl_perception.tasks.place_filter import PlaceFilter
+from smtl_perception.tasks.streams import Input
+from smtl_perception.training.job import train
+from smtl_perception.training.options import select_samples
+
+METHODS = ("smtl", "baseline")
+# In the contest's order: its task 1, then its task 2.
+TASKS = ("single", "sequence")
+_HINDSIGHT_THRESHOLDS = 21
+
+
+@dataclass(frozen=True)
+class SetOutcome:
+    """One set's pack, and each method's guesses in each task."""
+
+    pack: bytes
+    header: Header
+    precision: str
+    trained_on: int
+    # Each frame's right answer; None for a test drive without labels.
+    truths: list[str] | None
+    guesses: dict[str, dict[str, list[Guess]]]
+    # The baseline's score in each task, had its threshold been chosen on the test labels.
+    hindsight: dict[str, float]
+
+
+def answers_of(guesses: Sequence[Guess]) -> list[str]:
+    """Return what a results file says for each guess: nothing for an abstention."""
+    return [guess.label if guess.status in ("known", "unknown") else "" for guess in guesses]
+
+
+def run_plan(
+    plan: Plan,
+    precision: str = "int8",
+    threads: int = 2,
+    progress: Progress = silently,
+    note: Callable[[str], None] = lambda _: None,
+) -> dict[str, SetOutcome]:
+    """Run every set. Our answers come from the pack, through the runtime that the node uses."""
+    samples, trunk = list(plan.frames.values()), Trunk(load_backbone(), precision)
+    stamps = [sample.time or 0.0 for sample in samples]
+
+    @cache
+    def test_features(streams: Input) -> Array:
+        return features_of(samples, Views(streams, False), trunk, progress).features[
+            np.arange(len(samples)), 0
+        ]
+
+    outcomes = {}
+    for name, data in plan.training.items():
+        note(f"The {name} set: learning {data}, answering for {plan.test}.")
+        content = train("place", data, plan.options, progress).to_bytes()
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, name + SUFFIX)).write_bytes(content)
+            trial = run_trial(file, samples, precision=precision, threads=threads, progress=progress)
+        header, seed = trial.header, plan.options.seed
+        ours = {
+            "single": [answer.single for answer in trial.answers],
+            "sequence": [Guess(answer.status, answer.label, answer.confidence) for answer in trial.answers],
+        }
+        lesson = Lesson.of(
+            pooled_input(header.input.name), *select_samples("place", data, plan.options), seed
+        )
+        with one_thread_libraries():
+            baseline, features = learn_baseline(lesson, seed, trunk, progress), test_features(lesson.input)
+        theirs = _decided(baseline.probabilities(features), stamps, header)
+        truths = (
+            [s.label if s.label in header.labels else UNKNOWN for s in samples] if plan.is_labelled else None
+        )
+        hindsight = _hindsight(baseline, features, stamps, header, truths) if truths else {}
+        guesses = dict(zip(METHODS, (ours, theirs), strict=True))
+        outcomes[name] = SetOutcome(
+            content, header, trial.precision, trial.trained_on, truths, guesses, hindsight
+        )
+    return outcomes
+
+
+def _decided(probabilities: Array, stamps: Sequence[float], header: Header) -> dict[str, list[Guess]]:
+    """Decide from the baseline's probabilities with the pack's own filter and cost of abstaining."""
+    labels, least, steadier = (*header.labels, UNKNOWN), header.calibration["abstain_below"], PlaceFilter()
+
+    def guess(row: Array) -> Guess:
+        label, confidence = labels[row.argmax()], float(row.max())
+        answer = Guess("unknown" if label == UNKNOWN else "known", label, confidence)
+        return answer if confidence > least else Guess("abstain", label, confidence)
+
+    return {
+        "single": [guess(row) for row in probabilities],
+        "sequence": [guess(steadier.update(row, t)) for row, t in zip(probabilities, stamps, strict=True)],
+    }
+
+
+def _hindsight(
+    baseline: Baseline, features: Array, stamps: Sequence[float], header: Header, truths: Sequence[str]
+) -> dict[str, float]:
+    odds = baseline.unknown_logits(features)
+    cuts = np.quantile(odds, np.linspace(0, 1, _HINDSIGHT_THRESHOLDS)) if np.isfinite(odds).all() else ()
+    best = dict.fromkeys(TASKS, -np.inf)
+    for shift in (0.0, np.inf, *cuts):
+        for task, guesses in _decided(baseline.probabilities(features, shift), stamps, header).items():
+            best[task] = max(best[task], Tally.of(answers_of(guesses), truths).score)
+    return best
