@@ -108,7 +108,7 @@ def test_depth_is_not_taken_for_colour(tmp_path):
 
 
 def test_an_image_is_a_moment_and_a_folder_is_a_sequence(tmp_path):
-    write(tmp_path, "1.png", "1_depth.png", "later/2.png")
+    write(tmp_path, "1.png", "1_depth.PNG", "2.png")
     (shot,) = read_source(tmp_path / "1.png")
     assert (shot.frame.stamp, shot.frame.depth_m.shape) == (None, (6, 8))
     assert [shot.frame.stamp for shot in read_source(tmp_path, fps=2)] == [0, 0.5]

@@ -114,6 +114,10 @@ def test_a_file_is_found_under_another_spelling_unless_two_fit(read, tmp_path):
         read("image,label\ntür.png,door")
 
 
+def test_a_no_break_space_is_a_space(read):
+    assert read(CLEAN.replace("Hall", "Main\xa0hall"))[1].label == "Main hall"
+
+
 def test_a_workbook_is_named(tmp_path, caplog):
     (tmp_path / "labels.xlsx").touch()
     with pytest.raises(SmtlError, match="a workbook cannot be read"):

@@ -84,3 +84,9 @@ def test_the_real_boxes_hold_the_object(real_data):
         x0, y0, x1, y1 = sample.box_in(frame)
         assert x1 - x0 == y1 - y0
         assert np.median(frame.depth_m[y0:y1, x0:x1]) == pytest.approx(0.2 * 572.4 / (x1 - x0), abs=0.1)
+
+
+def test_a_frame_whose_image_is_gone_is_named(write_linemod, caplog):
+    ((data := write_linemod(crops=True)) / "cat/real_0003_img.png").unlink()
+    assert len(read_dataset(data)) == 21
+    assert "first rot3.rot" in caplog.text
