@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from smtl_perception import __version__
-from smtl_perception.cli import benchmark, demo, packs, predict, ros, score
+from smtl_perception.cli import benchmark, demo, packs, predict, replay, ros, score
 from smtl_perception.cli.terminal import note
 from smtl_perception.errors import SmtlError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo.demo, packs.train, packs.evaluate, packs.info, predict.predict, ros.bag, ros.play):
     app.command()(command)
+app.command()(replay.replay)
 app.command()(score.score)
 app.command(context_settings=ros.NODE_CONTEXT)(ros.node)
 app.add_typer(benchmark.app, name="benchmark")

@@ -16,6 +16,7 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import DEPTH_PREFIX, JPEG_SIGNATURE, PNG_SIGNATURE
 from smtl_perception.camera.depth import to_metres
 from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.datasets.bag_files import ros2_types
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
@@ -25,9 +26,6 @@ from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 FRAME_ID = "camera_optical_frame"
 LATEST_STAMP_S = 2**31 - 1
 

@@ -11,10 +11,17 @@ from typing import Any, NamedTuple
 
 from smtl_perception.camera.decoding import is_depth
 from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.messages import RECENT_INFOS, stamp_s, to_frame
+from smtl_perception.camera.messages import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    IMAGE,
+    RECENT_INFOS,
+    stamp_s,
+    to_frame,
+)
 from smtl_perception.camera.pairing import WAIT_S, Pair, Pairer
 from smtl_perception.datasets.bag_files import Bag, is_bag, open_bag
-from smtl_perception.datasets.bag_writer import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, write_bag
+from smtl_perception.datasets.bag_writer import write_bag
 from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, FrameTruth, parse_truth
 from smtl_perception.errors import SmtlError
 

@@ -36,12 +36,16 @@ class Shot(NamedTuple):
 
 
 def read_source(
-    path: Path, fps: float = DEFAULT_FPS, rgb_topic: str | None = None, depth_topic: str | None = None
+    path: Path,
+    fps: float = DEFAULT_FPS,
+    rgb_topic: str | None = None,
+    depth_topic: str | None = None,
+    split: str | None = None,
 ) -> Iterator[Shot]:
     """Yield the frames of an image, a folder of images, a data set, a video or a bag."""
     if path.exists() and is_bag(path):
         return _bag(path, rgb_topic, depth_topic)
-    samples = find_dataset(path)
+    samples = find_dataset(path, split)
     if samples is None and path.is_dir():
         samples = [Sample(image, "", depth) for image, depth in images_in(path)]
     if samples:

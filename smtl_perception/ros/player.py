@@ -20,12 +20,11 @@ from ament_index_python import PackageNotFoundError, get_package_share_directory
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.publisher import PublisherEventCallbacks
 
+from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.datasets.bag_files import Bag, open_bag, reading, ros2_types
-from smtl_perception.datasets.bag_writer import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.context import ros_context
+from smtl_perception.ros.context import new_publisher, ros_context
 
 # Reliable, and a second deep: default Fast DDS drops pieces of large images and has to send them again.
 _HISTORY = 30
@@ -56,8 +55,6 @@ class Player:
         self._node, self._bag = node, bag
         self._publishers: dict[str, Any] = {}
         self._ros1_types = ros2_types() if bag.is_ros1 else None
-        # Event handlers would be polled by the node's executor, if it has one, at every message.
-        no_events = PublisherEventCallbacks(use_default_callbacks=False)
         skipped = []
         for topic, name in (topics or {topic: topic for topic in bag.types}).items():
             # The camera's messages have the same layout in ROS 1 and 2; many others do not.
@@ -67,9 +64,7 @@ class Player:
             module, _, type_name = bag.types[topic].replace("/", ".").rpartition(".")
             try:
                 message_type = getattr(import_module(module), type_name)
-                self._publishers[topic] = node.create_publisher(
-                    message_type, name, _HISTORY, event_callbacks=no_events
-                )
+                self._publishers[topic] = new_publisher(node, message_type, name, _HISTORY)
             except (ImportError, AttributeError, InvalidTopicNameException):
                 skipped.append(topic)
         if not self._publishers:

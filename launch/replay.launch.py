@@ -1,0 +1,13 @@
+"""Play data into the node, as in: ros2 launch smtl_perception replay.launch.py source:=BAG out:=A.jsonl."""
+
+from launch import LaunchDescription
+
+from smtl_perception.ros.job_launch import job_description
+
+OPTIONS = """source tasks out score rate loop boxes max_objects rgb_topic depth_topic split symmetry fps
+precision threads namespace node_params force"""
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Describe the arguments and the node, which starts the perception node and ends with the data."""
+    return job_description("replay_node", "smtl replay", OPTIONS.split())

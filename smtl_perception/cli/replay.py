@@ -1,0 +1,137 @@
+"""Playing recorded frames into the node."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from smtl_perception.cli.options import Force, Fps, Split, Symmetry
+from smtl_perception.cli.predict import Boxes, DepthTopic, MaxObjects, RgbTopic, Source, Tasks, new_text
+from smtl_perception.cli.terminal import note, print_report, progress_bar
+from smtl_perception.errors import SmtlError
+
+if TYPE_CHECKING:
+    from smtl_perception.datasets.sources import Shot
+
+
+def replay(
+    source: Source,
+    tasks: Tasks = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .jsonl file for the answers, as predict writes.")
+    ] = None,
+    score: Annotated[
+        Path | None, typer.Option(help="Play only the test part, and write each task's scores to this .json.")
+    ] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            help="The most speed; 1 is as recorded, and 0 as fast as the node answers.",
+            show_default="0 with --out or --score, else 1",
+        ),
+    ] = None,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
+    boxes: Boxes = "auto",
+    max_objects: MaxObjects = None,
+    rgb_topic: RgbTopic = None,
+    depth_topic: DepthTopic = None,
+    split: Split = None,
+    symmetry: Symmetry = None,
+    fps: Fps = 5.0,
+    precision: Annotated[str | None, typer.Option(help="int8 or fp32.", show_default="the node's")] = None,
+    threads: Annotated[
+        int | None, typer.Option(help="The node's threads.", show_default="the node's")
+    ] = None,
+    namespace: Annotated[str, typer.Option(help="Where the node and its topics appear.")] = "replay",
+    node_params: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The node's parameter file.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Play a bag or a data set into the node, losing no frame, and record or score its answers."""
+    from smtl_perception.datasets.sources import answer_line, begun, read_source, shots_of
+    from smtl_perception.datasets.stills import stamped
+    from smtl_perception.ros.imports import explained_imports
+    from smtl_perception.ros.main import interrupt_on_signals
+    from smtl_perception.ros.pacing import Pacer
+    from smtl_perception.ros.settings import TASK_PREFIX
+    from smtl_perception.runtime.task import open_packs
+    from smtl_perception.scoring.evaluation import read_test_part
+    from smtl_perception.scoring.replay import Scorecard
+    from smtl_perception.tasks.answers import Result
+
+    with explained_imports():
+        from smtl_perception.ros.lockstep import lockstep
+
+    _check(rate, fps, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
+    packs, card = open_packs(_listed(tasks or [])), None
+    read: Callable[[], Iterator[Shot]] = partial(read_source, source, fps, rgb_topic, depth_topic, split)
+    if score:
+        samples = stamped(source, read_test_part(source, split, symmetry or ()), fps)
+        card = Scorecard({name: pack for name, (_, pack) in packs.items()}, samples)
+        read = partial(shots_of, samples)
+        if boxes == "auto" and not any(sample.box for sample in samples):
+            boxes = "image"  # That is the box of a sample that has none.
+    shots, boxes = begun(read(), boxes)
+    chosen = {"max_objects": max_objects, "precision": precision, "threads": threads}
+    parameters: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
+    parameters |= {"tasks": [file for file, _ in packs.values()]} | (
+        {} if boxes == "auto" else {"boxes": boxes}
+    )
+    parameters |= {f"{TASK_PREFIX}{name}.max_rate_hz": 0.0 for name in packs}
+    pacer, answered = Pacer((0 if out or score else 1) if rate is None else rate, fps), 0
+
+    interrupt_on_signals()
+    with ExitStack() as stack:
+        lines, scores = (path and new_text(stack, path, replace=force) for path in (out, score))
+        node = stack.enter_context(lockstep(parameters, namespace, node_params))
+        try:
+            for index, shot in progress_bar("Replaying", _numbered(shots, read, loop=loop), None):
+                stamp_s, wait_s = pacer.advance(shot.frame.stamp or 0.0, time.monotonic())
+                time.sleep(wait_s)
+                result = Result(shot.frame.stamp, node.answer(shot.frame, stamp_s, shot.frame_id))
+                if lines:
+                    lines.write(f"{answer_line(index, shot, result)}\n")
+                if card:
+                    card.add(result, shot.frame.size)
+                answered += 1
+        except KeyboardInterrupt:
+            if not loop:  # A loop has no other end, so its recording is kept.
+                raise
+        reports = card.reports(node.precision) if card else {}
+        if scores:
+            print(json.dumps(reports, indent=2), file=scores)
+    note(f"The node answered {answered} frames.")
+    for name, report in reports.items():
+        print_report({"task": name} | report, as_json=False)
+
+
+def _check(rate: float | None, fps: float, score: Path | None, *, loop: bool, topics: bool) -> None:
+    if not (math.isfinite(rate or 0) and 0 < fps < math.inf):
+        raise SmtlError("--rate or --fps is not a usable number. Give one above 0.")
+    if score and loop:
+        raise SmtlError("A loop never ends, so it cannot be scored. Leave out --loop or --score.")
+    if score and topics:
+        raise SmtlError(
+            "With --score, name topics in the table of spans, in columns rgb_topic and depth_topic."
+        )
+
+
+def _listed(tasks: list[Path]) -> list[str]:
+    """Also take packs with commas between them, as the perception launch file does."""
+    return [x.strip() for path in tasks for x in ([str(path)] if path.exists() else str(path).split(","))]
+
+
+def _numbered(
+    shots: "Iterator[Shot]", again: "Callable[[], Iterator[Shot]]", *, loop: bool
+) -> "Iterator[tuple[int, Shot]]":
+    yield from enumerate(shots)
+    while loop:
+        yield from enumerate(again())
