@@ -8,7 +8,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.fitting.disk import DiskArray
+from smtl_perception.fitting.disk import DiskArray, Rows
 from smtl_perception.fitting.parallel import for_each
 from smtl_perception.fitting.views import Views
 from smtl_perception.progress import Progress
@@ -20,6 +20,8 @@ class Cache:
 
     They come from the deployed int8 stages, so a task learns from the very numbers that it will be served.
     """
+
+    features: Rows
 
     def __init__(
         self, samples: Sequence[Sample], views: Views, chains: Sequence[Chain], progress: Progress
@@ -63,3 +65,10 @@ class Cache:
             self.features[index] = row
 
         for_each("Adapting features", store, len(self.features), self._progress)
+
+
+class Computed(Cache):
+    """Features that are already there, which is all that a head or a place memory needs."""
+
+    def __init__(self, features: Rows) -> None:
+        self.features = features

@@ -25,11 +25,13 @@ class ClassifierLearner:
         self.lesson, self.cache = lesson, cache
         self._one_hot = np.eye(len(lesson.labels), dtype=np.float32)[lesson.truth][:, None]
         self._prior = _PRIOR_POWER * np.log(np.bincount(lesson.truth[lesson.taught]), dtype=np.float32)
+        # With one sample a label there is none to spare, and so few promise little in any case.
+        self._held = lesson.validation if len(lesson.validation) else lesson.taught
         self._shrinkage = self._choose_shrinkage()
 
     def draft(self) -> tuple[Linear, float]:
         """Return a calibrated head that has not seen the validation samples, and its temperature factor."""
-        held = self.lesson.validation
+        held = self._held
         head = self._discriminant(self.lesson.learning)
         factor, _ = fit_temperature(head(self.cache.features[held, 0]), self.lesson.truth[held], self._prior)
         return self._calibrated(head, factor), factor
@@ -41,11 +43,12 @@ class ClassifierLearner:
     def fit_labels(self) -> tuple[Fitted, Array]:
         """Fit the head; also say which validation samples the draft names rightly."""
         draft, factor = self.draft()
-        held = self.lesson.validation
+        held = self._held
         right = draft(self.cache.features[held, 0]).argmax(axis=1) == self.lesson.truth[held]
         head = self._calibrated(self._discriminant(self.lesson.taught), factor)
         tensors = {"head.weight": head.weight, "head.bias": head.bias}
-        return Fitted(tensors, float(right.mean()), {"abstain_below": ABSTAIN_BELOW}), right
+        accuracy = float(right.mean()) if len(self.lesson.validation) else None
+        return Fitted(tensors, accuracy, {"abstain_below": ABSTAIN_BELOW}), right
 
     def _calibrated(self, head: Linear, factor: float) -> Linear:
         return Linear(head.weight * np.float32(factor), head.bias * np.float32(factor) + self._prior)

@@ -6,12 +6,26 @@ import shutil
 import tempfile
 import weakref
 from threading import Lock
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.errors import SmtlError
+
+
+class Rows(Protocol):
+    """Samples x views x ..., wherever they are kept."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+
+    def __len__(self) -> int: ...
+
+    def __setitem__(self, sample: int, views: Array, /) -> None: ...
+
+    def __getitem__(self, key: Any, /) -> Array: ...
 
 
 class DiskArray:

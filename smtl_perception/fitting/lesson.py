@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,13 +40,15 @@ class Lesson:
         seed: int,
         *,
         cut: bool = True,
+        by_group: bool = True,
     ) -> Lesson:
         """Number the samples, and cut a validation part if none is given. An untaught label comes last."""
         labels = tuple(sorted({sample.label for sample in training}))
         number = {label: index for index, label in enumerate(labels)}
         samples = [*training, *validation]
         truth = np.array([number.get(sample.label, len(labels)) for sample in samples])
-        folds, taught = deal_folds(training, seed), np.arange(len(training))
+        folds = deal_folds(training if by_group else [replace(s, group=None) for s in training], seed)
+        taught = np.arange(len(training))
         held = np.arange(len(training), len(samples)) if validation else np.flatnonzero((folds == 0) & cut)
         given = {sample.label: sample.symmetry for sample in training}
         symmetries = tuple(s.rotations() if (s := given[label]) else np.eye(3)[None] for label in labels)

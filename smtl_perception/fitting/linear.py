@@ -10,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS
-from smtl_perception.fitting.disk import DiskArray
+from smtl_perception.fitting.disk import Rows
 from smtl_perception.tasks.streams import Input
 
 _DEPTH_WEIGHT = 0.7
@@ -40,7 +40,7 @@ class Scaling:
     gain: Array
 
     @classmethod
-    def of(cls, features: DiskArray, streams: Input) -> Scaling:
+    def of(cls, features: Rows, streams: Input) -> Scaling:
         """Measure a few thousand samples' first views."""
         rows = features[thinned(np.arange(len(features)), 2000), 0]
         mean, variance = rows.mean(axis=0), rows.var(axis=0)
@@ -53,7 +53,7 @@ class Scaling:
                 gain[span] = weight / np.sqrt(energy)
         return cls(mean, gain)
 
-    def chunks(self, features: DiskArray, members: Array) -> Iterator[tuple[Array, Array]]:
+    def chunks(self, features: Rows, members: Array) -> Iterator[tuple[Array, Array]]:
         """Yield some samples' indices and their scaled features, one row for each view."""
         for first in range(0, len(members), _CHUNK_SAMPLES):
             some = members[first : first + _CHUNK_SAMPLES]
@@ -76,7 +76,7 @@ class Moments:
     xy: Array
 
     @classmethod
-    def of(cls, features: DiskArray, targets: Array, members: Array, scaling: Scaling) -> Moments:
+    def of(cls, features: Rows, targets: Array, members: Array, scaling: Scaling) -> Moments:
         """Sum over some samples' views. Targets are given for each view, or once for each sample."""
         length, outputs = features.shape[2], targets.shape[2]
         x, y, xx, xy = (

@@ -11,6 +11,7 @@ from smtl_perception.runtime.backbone import REPOSITORY, SHA256
 from smtl_perception.runtime.trunk import Chain, Trunk, ranges_file
 from smtl_perception.tasks.kinds import KINDS
 from smtl_perception.tasks.kinds.base import Kind
+from smtl_perception.tasks.kinds.shown import EXEMPLARS, ShownObjects
 from smtl_perception.tasks.methods import METHODS
 from smtl_perception.tasks.names import task_name
 from smtl_perception.tasks.pack import SUFFIX, Header, Pack
@@ -31,18 +32,13 @@ class Task:
     @classmethod
     def activate(cls, path: Path, pack: Pack, trunk: Trunk) -> Task:
         """Fold and quantise a pack that `read_pack` returned for `path`."""
-        header, method = pack.header, METHODS[pack.header.method]
+        header = pack.header
         if gain := header.calibration.get(BACKBONE_HEAD_GAIN):
             weight, bias = trunk.backbone["fc.weight"].T, trunk.backbone["fc.bias"]
             pack = Pack(header, {"head.weight": gain * weight, "head.bias": gain * bias})
         try:
-            chains = tuple(
-                trunk.adapted(
-                    s, method, pack.adapter(s), header.ranges[s.encoding], header.shared_ranges_version
-                )
-                for s in header.input.streams
-            )
-            return cls(header, chains, KINDS[header.kind](pack))
+            rule = ShownObjects if EXEMPLARS in pack.tensors else KINDS[header.kind]
+            return cls(header, chains_of(pack, trunk), rule(pack))
         except (KeyError, ValueError) as error:
             raise SmtlError(
                 f"{path}: the pack's parts do not fit together ({error}). Train it again."
@@ -62,6 +58,15 @@ class Task:
     def needs_depth(self) -> bool:
         """Whether the task's input includes depth."""
         return self.header.input.name != "rgb"
+
+
+def chains_of(pack: Pack, trunk: Trunk) -> tuple[Chain, ...]:
+    """Return a pack's streams, each with its adapter folded in."""
+    header, method = pack.header, METHODS[pack.header.method]
+    return tuple(
+        trunk.adapted(s, method, pack.adapter(s), header.ranges[s.encoding], header.shared_ranges_version)
+        for s in header.input.streams
+    )
 
 
 def read_pack(path: Path) -> Pack:

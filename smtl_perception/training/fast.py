@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.learners import LEARNERS
 from smtl_perception.fitting.recipes import FastRecipe
@@ -13,11 +12,6 @@ from smtl_perception.training.assignment import Assignment, Trained
 def train_fast(job: Assignment, recipe: FastRecipe) -> Trained:
     """Cache the frozen stages, adapt the last one, and fit the head to what serving will see."""
     lesson, adapted = job.lesson, job.frozen()
-    if not len(lesson.validation) and (job.method.adapts or job.kind.name != "place"):
-        raise SmtlError(
-            "Nothing can be held out for validation, as each label has only one sample or group. "
-            "Add more, or pass --validation."
-        )
     view_count, epochs = recipe.effort(lesson.input, len(lesson.taught))
     epochs = (job.options.epochs or epochs) if job.method.adapts else 0
     views = Views(lesson.input, job.kind.per_box, view_count, recipe.augmentation, job.options.seed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import logging
 import sys
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from smtl_perception.training.assignment import Assignment
 from smtl_perception.training.fast import train_fast
 from smtl_perception.training.options import Options, select_samples
 
+_log = logging.getLogger(__name__)
+
 
 @one_thread_libraries()
 def train(kind: str, data: Path, options: Options, progress: Progress = silently) -> Pack:
@@ -37,6 +40,17 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     require([*training, *validation], kind, input_name)
     # The paper learns from its whole training part, but a place memory cannot do without calibration.
     lesson = Lesson.of(streams, training, validation, options.seed, cut=is_fast or kind == "place")
+    if is_fast and not len(lesson.validation) and (method.adapts or kind != "place"):
+        lesson = Lesson.of(streams, training, validation, options.seed, by_group=False)
+        if not len(lesson.validation):
+            raise SmtlError(
+                "Nothing can be held out for validation, as each label has only one sample. "
+                "Add more, or pass --validation."
+            )
+        _log.warning(
+            "Each label has only one group, so validation shares its groups and flatters the pack. "
+            "Add a second group of each, or pass --validation."
+        )
     fingerprints = np.array([sample.fingerprint() for sample in training])
     job = Assignment(rule, method, lesson, fingerprints, options, Trunk(load_backbone()), progress)
     if isinstance(recipe, FastRecipe):

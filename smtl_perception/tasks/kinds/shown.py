@@ -1,0 +1,44 @@
+"""Is this one of the objects that were shown, and which?"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.tasks.answers import Guess
+from smtl_perception.tasks.kinds.objects import Objects
+from smtl_perception.tasks.pack import Pack
+
+EXEMPLARS = "head.exemplars"
+
+
+def directions(features: Array) -> Array:
+    """Scale each row of features to a length of one."""
+    scaled: Array = features / np.linalg.norm(features, axis=-1, keepdims=True)
+    return scaled
+
+
+class ShownObjects(Objects):
+    """Objects among which most boxes hold none.
+
+    The head only tells the labels apart. A label keeps as much of its probability as the box is like its
+    nearest exemplar, and the rest goes to a last, nameless choice: something else.
+    """
+
+    def __init__(self, pack: Pack) -> None:
+        super().__init__(pack)
+        exemplars = pack.tensor(EXEMPLARS, len(self.labels), None, pack.header.input.length)
+        self._exemplars = directions(exemplars.astype(np.float32))
+        self._even_distance = pack.header.calibration["even_distance"]
+        self._distance_power = pack.header.calibration["distance_power"]
+
+    def probabilities(self, features: Array) -> Array:
+        """Return each row's probability of each label, and of something else."""
+        distances = np.maximum(1 - (self._exemplars @ directions(features).T).max(axis=1).T, 0)
+        odds_against = (distances / self._even_distance) ** self._distance_power
+        shown = super().probabilities(features) / (1 + odds_against)
+        return np.column_stack([shown, 1 - shown.sum(axis=1)])
+
+    def guess(self, probabilities: Array) -> Guess:
+        """Pick the likeliest label, even if something else is likelier still."""
+        return super().guess(probabilities[:-1])

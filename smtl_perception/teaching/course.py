@@ -1,0 +1,162 @@
+"""One change to a taught task, made whole or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save
+
+from smtl_perception.datasets.needs import require
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import part_of
+from smtl_perception.errors import SmtlError
+from smtl_perception.fitting.recipes import FAST
+from smtl_perception.fitting.views import Views
+from smtl_perception.outputs import staged
+from smtl_perception.runtime.lanes import one_thread_libraries
+from smtl_perception.runtime.task import chains_of, read_pack
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks.pack import SEEN, Pack
+from smtl_perception.teaching.album import Album, sync_folder
+from smtl_perception.teaching.features import Features
+from smtl_perception.teaching.packs import KINDS, fit_pack, foundation
+
+# A head gains nothing from more, and they bound the wait after a showing.
+_FITTED_CROPS = 1200
+
+
+class Course:
+    """A task's pack and open album, with the features of the frames that its next pack is fitted to."""
+
+    def __init__(self, path: Path, album: Album, kind: str | None, trunk: Trunk) -> None:
+        self.path, self.album, self._trunk = path, album, trunk
+        self._found = self._signature()
+        self._fingerprints = {sample: sample.fingerprint() for sample in album.samples}
+        earlier = self._own_pack() if os.path.lexists(path) else None
+        self.kind = self._kind(earlier, kind)
+        self._base = foundation(self.kind, earlier)
+        self.input = self._base.header.input
+        self._fitted: list[Sample] = []
+
+    @one_thread_libraries()
+    def recall(self, samples: Sequence[Sample], room: int) -> None:
+        """Fetch the features of the frames that stay, with room for new ones."""
+        recipe, header = FAST[self.kind], self._base.header
+        chosen = part_of(samples, "train")
+        if self.kind == "objects":
+            chosen = _even_shares(chosen, _FITTED_CROPS)
+        require(chosen, self.kind, self.input.name)
+        views = Views(self.input, self.kind == "objects", recipe.views, recipe.augmentation)
+        adapter = hashlib.sha256(save(self._base.tensors)).hexdigest()
+        network = self._trunk.precision, header.shared_ranges_version, adapter
+        chains = chains_of(self._base, self._trunk)
+        self._features = Features(self.album.folder, views, chains, repr(network), len(chosen) + room)
+        # On a full disk, this makes the room that forgetting needs.
+        self._features.keep_only(self._fingerprints[sample] for sample in samples)
+        for sample in chosen:
+            self.add(sample)
+
+    def add(self, sample: Sample) -> None:
+        """Fit the next pack to this frame too."""
+        if sample not in self._fingerprints:
+            self._fingerprints[sample] = sample.fingerprint()
+        self._features.append(sample, self._fingerprints[sample])
+        self._fitted.append(sample)
+
+    def grow(self, samples: Sequence[Sample]) -> None:
+        """List more frames, then replace the pack: it must never know a frame that the table does not."""
+        with self._staged(self.path) as draft:
+            draft.write_bytes(self._fit())
+            self._list(samples)
+
+    def shrink(self, samples: Sequence[Sample]) -> None:
+        """Replace the pack, then list fewer frames. With none, the task ends."""
+        self.album.mark(set(self.album.samples) - set(samples))
+        if self._fitted:
+            with self._staged(self.path) as draft:
+                draft.write_bytes(self._fit())
+        else:
+            self.path.unlink(missing_ok=True)
+            sync_folder(self.path.parent)
+        self._list(samples)
+
+    def discard_unlisted(self) -> None:
+        """Delete the features of frames that were not taught after all."""
+        self._features.keep_only(self._fingerprints[sample] for sample in self.album.samples)
+
+    @one_thread_libraries()
+    def _fit(self) -> bytes:
+        seen = [self._fingerprints[sample] for sample in self._fitted]
+        pack = fit_pack(self._base, self.album.folder.name, self._fitted, self._features, seen)
+        if self._signature() != self._found:
+            raise SmtlError(f"{self.path} or its labels.csv was changed in the meantime. Try again.")
+        return pack.to_bytes()
+
+    def _list(self, samples: Sequence[Sample]) -> None:
+        if samples:
+            with self._staged(self.album.table) as draft:
+                self.album.write_table(draft, samples)
+        else:
+            self.album.table.unlink()
+        self.album.samples = list(samples)
+
+    @staticmethod
+    @contextmanager
+    def _staged(path: Path) -> Iterator[Path]:
+        with staged(path, replace=True) as draft:
+            yield draft
+        sync_folder(path.parent)
+
+    def _signature(self) -> list[tuple[int, int, int]]:
+        states = (path.stat() for path in (self.path, self.album.table) if path.exists())
+        return [(state.st_ino, state.st_size, state.st_mtime_ns) for state in states]
+
+    def _own_pack(self) -> Pack:
+        """Read the pack, unless fitting it again to the album would lose what it knows."""
+        pack = read_pack(self.path)
+        seen, kept = set(pack.tensors.get(SEEN, np.empty(0)).tolist()), set(self._fingerprints.values())
+        # A user may have removed some bad frames.
+        pruned = pack.header.training.data == self.album.folder.name and set(pack.header.labels) <= {
+            sample.label for sample in self.album.samples
+        }
+        if not (seen & kept and (pruned or seen <= kept)):
+            raise SmtlError(
+                f"{self.path} was not made from the frames in {self.album.folder}, so teaching would destroy "
+                "what it knows. Teach a task of another name, or move that pack away."
+            )
+        return pack
+
+    def _kind(self, earlier: Pack | None, asked: str | None) -> str:
+        samples, name = self.album.samples, self.path.stem
+        if earlier:
+            kind = earlier.header.kind
+        elif samples:
+            kind = "objects" if samples[0].box else "place"
+        else:
+            kind = asked or ("objects" if name == "objects" else "place")
+        if kind not in KINDS:
+            raise SmtlError(
+                f"A task of the kind {kind!r} cannot be taught by showing. "
+                f"Choose {' or '.join(KINDS)}, or use `smtl train`."
+            )
+        if asked and asked != kind:
+            raise SmtlError(f"The task {name} is of the kind {kind}, not {asked}. Teach one of another name.")
+        return kind
+
+
+def _even_shares(samples: Sequence[Sample], most: int) -> list[Sample]:
+    """Thin the labels that have most frames, until about `most` are left."""
+    by_label = defaultdict(list)
+    for sample in samples:
+        by_label[sample.label].append(sample)
+    chosen: set[Sample] = set()
+    for done, own in enumerate(sorted(by_label.values(), key=len)):
+        share = min(len(own), max(10, (most - len(chosen)) // (len(by_label) - done)))
+        chosen.update(own[index * len(own) // share] for index in range(share))
+    return [sample for sample in samples if sample in chosen]

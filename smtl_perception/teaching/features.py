@@ -1,0 +1,79 @@
+"""The taught frames' features, kept so that a new label never waits for the old ones."""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from smtl_perception import __version__
+from smtl_perception.arrays import Array
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.fitting.views import Views
+from smtl_perception.runtime.trunk import Chain
+
+FOLDER = ".features"
+
+
+class Features:
+    """Samples x views x features, at half precision.
+
+    Each sample's are also kept in a file, named after all that decides them. A file that is missing, damaged
+    or cannot be written only costs the time to compute it.
+    """
+
+    def __init__(self, folder: Path, views: Views, chains: Sequence[Chain], network: str, most: int) -> None:
+        self._folder, self._views, self._chains = folder / FOLDER, views, chains
+        self._recipe = repr((__version__, network, views))
+        self._rows, self._count = np.empty((most, views.count, views.input.length), np.float16), 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._rows[: self._count].shape
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __setitem__(self, sample: int, views: Array) -> None:
+        self._rows[sample] = views
+
+    def __getitem__(self, key: Any) -> Array:
+        return self._rows[: self._count][key].astype(np.float32)
+
+    def append(self, sample: Sample, fingerprint: int) -> None:
+        """Add a sample's features, from its file if that is sound."""
+        file, row = self._file(fingerprint), self._rows[self._count]
+        content = b""
+        with suppress(OSError):
+            content = file.read_bytes()
+        if len(content) == row.nbytes + 4 and content[:4] == _checksum(content[4:]):
+            row[:] = np.frombuffer(content, np.float16, offset=4).reshape(row.shape)
+        else:
+            pictures, _ = self._views.draw(sample, abs(fingerprint))
+            row[:] = np.hstack([c.pool(c.run(x)) for c, x in zip(self._chains, pictures, strict=True)])
+            with suppress(OSError):
+                self._folder.mkdir(exist_ok=True)
+                file.write_bytes(_checksum(row.tobytes()) + row.tobytes())
+        self._count += 1
+
+    def keep_only(self, fingerprints: Iterable[int]) -> None:
+        """Delete the files of all other samples, and of other recipes."""
+        wanted = {self._file(fingerprint).name for fingerprint in fingerprints}
+        with suppress(OSError):
+            for file in () if self._folder.is_symlink() else self._folder.iterdir():
+                if file.name not in wanted:
+                    file.unlink()
+            self._folder.rmdir()
+
+    def _file(self, fingerprint: int) -> Path:
+        return self._folder / hashlib.sha256(f"{self._recipe}{fingerprint}".encode()).hexdigest()[:24]
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4, "little")

@@ -1,0 +1,143 @@
+"""Showing a task one label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.regions import Box, checked_boxes
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sequences import DEFAULT_FPS
+from smtl_perception.errors import SmtlError
+from smtl_perception.runtime.lanes import one_thread_libraries
+from smtl_perception.teaching.album import sync_folder, write_pictures
+from smtl_perception.teaching.course import Course
+from smtl_perception.teaching.thinning import Thinner
+
+MOST_SHOWING_FRAMES = {"place": 600, "objects": 200}
+MOST_TASK_FRAMES = 4000
+# Between two showings' times, so that nothing is smoothed from one into the next.
+_PAUSE_S = 10.0
+
+
+@contextmanager
+def disk_errors(path: Path) -> Iterator[None]:
+    """Report a full or closed disk as what it is."""
+    try:
+        yield
+    except OSError as error:
+        raise SmtlError(
+            f"{error.filename or path}: cannot write there ({error.strerror}). Make room or allow writing, "
+            "and try again. What was taught before is kept."
+        ) from error
+
+
+class Showing:
+    """Takes frames, from one thread at a time, until `finish`. Closed without that, it leaves no trace."""
+
+    def __init__(self, course: Course, label: str, cleanup: ExitStack) -> None:
+        before = course.album.samples
+        self.label, self.kind, self.frames = label, course.kind, 0
+        self.limit = min(MOST_SHOWING_FRAMES[self.kind], MOST_TASK_FRAMES - len(before))
+        if self.limit < 1:
+            raise SmtlError(
+                f"{course.album.folder} has reached the limit of {MOST_TASK_FRAMES} frames. "
+                "Forget a label, or teach a task of another name."
+            )
+        course.recall(before, self.limit)
+        cleanup.callback(course.discard_unlisted)
+        self._course, self._thinner, self._samples = course, Thinner(), list(before)
+        self._folder = course.album.begin_showing()
+        self._stamp: float | None = None
+        self._cleanup = cleanup.pop_all()
+        self._is_open = True
+
+    @property
+    def needs_depth(self) -> bool:
+        """Whether the task has an adapter that looks at depth."""
+        return self._course.input.name != "rgb"
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the showing has reached its limit, and so takes no more frames."""
+        return self.frames >= self.limit
+
+    @one_thread_libraries()
+    def add(self, frame: Frame, box: Sequence[float] | None = None) -> bool:
+        """Offer a frame, and say whether it was kept. An object's box defaults to the whole image."""
+        self._require_open()
+        region = (0, 0, *frame.size)
+        if box is not None and self.kind == "objects":
+            (region,) = checked_boxes([box], frame.size)
+        lacks_depth = self.needs_depth and (frame.depth_m is None or not frame.depth_m.any())
+        if self.is_full or lacks_depth or not self._thinner.keeps(frame, region):
+            return False
+        try:
+            with disk_errors(self._folder):
+                self._keep(frame, region)
+        except BaseException:
+            self.close()
+            raise
+        return True
+
+    def finish(self) -> Path:
+        """Learn from the frames kept, and return the pack."""
+        self._require_open()
+        try:
+            if not self.frames:
+                needs = " This task needs depth." if self.needs_depth else ""
+                raise SmtlError(f"No frame of {self.label!r} was kept, so nothing was taught.{needs}")
+            with disk_errors(self._course.path):
+                for folder in (self._folder, *self._folder.parents[:2]):
+                    sync_folder(folder)
+                self._course.grow(self._samples)
+        finally:
+            self.close()
+        return self._course.path
+
+    def close(self) -> None:
+        """Discard the frames, unless they have been learned."""
+        self._is_open = False
+        self._cleanup.close()
+
+    def __enter__(self) -> Showing:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise SmtlError(f"The showing of {self.label!r} has ended. Start another.")
+
+    def _keep(self, frame: Frame, box: Box) -> None:
+        image, depth = write_pictures(self._folder / f"{self.frames:04}", frame)
+        sample = Sample(
+            image,
+            self.label,
+            depth,
+            group=self._folder.name,
+            time=self._time_of(frame),
+            # As the table gives it back, so that the fingerprint is the same.
+            box=(float(box[0]), float(box[1]), float(box[2]), float(box[3]))
+            if self.kind == "objects"
+            else None,
+            intrinsics=frame.intrinsics,
+        )
+        if self._samples and self._samples[0].split:
+            sample = replace(sample, split="train")
+        self._course.add(sample)
+        self._samples.append(sample)
+        self._stamp, self.frames = frame.stamp, self.frames + 1
+
+    def _time_of(self, frame: Frame) -> float | None:
+        """Go on from the table's last time, so that rows stay in order whatever the camera's clock does."""
+        if not self._samples:
+            return 0.0
+        last_s = self._samples[-1].time
+        passed_s = 0.0 if frame.stamp is None or self._stamp is None else frame.stamp - self._stamp
+        step_s = _PAUSE_S if not self.frames else passed_s if passed_s > 1e-3 else 1 / DEFAULT_FPS
+        return None if last_s is None else round(last_s + step_s, 4)

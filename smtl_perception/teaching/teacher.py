@@ -1,0 +1,90 @@
+"""Teaching the tasks of one folder by showing, with no torch."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from smtl_perception.datasets.table import normal_text
+from smtl_perception.errors import SmtlError
+from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks import pack
+from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks.names import task_name
+from smtl_perception.teaching import album
+from smtl_perception.teaching.course import Course
+from smtl_perception.teaching.showing import Showing, disk_errors
+from smtl_perception.training.options import _check_spellings
+
+MOST_LABELS = 200
+_LONGEST_LABEL = 200
+# Control characters, line and paragraph breaks, and bytes that are not text.
+_NOT_IN_A_LABEL = ("Cc", "Zl", "Zp", "Cs")
+
+
+class Teacher:
+    """Adds, extends and forgets labels. A task is `NAME.safetensors`, and its frames are in `NAME.taught`."""
+
+    def __init__(self, folder: str | Path, trunk: Trunk | None = None) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self._trunk = trunk or Trunk(load_backbone())
+
+    def tasks(self) -> list[str]:
+        """Name the tasks that have taught frames."""
+        return sorted(table.parent.stem for table in self.folder.glob(f"*{album.SUFFIX}/{album.TABLE}"))
+
+    def labels(self, task: str) -> dict[str, int]:
+        """Count the frames of each of a task's labels."""
+        samples = album.listed(self.pack_of(task).with_suffix(album.SUFFIX))
+        return dict(sorted(Counter(sample.label for sample in samples).items()))
+
+    def pack_of(self, task: str) -> Path:
+        """Return where a task's pack belongs. Only a valid name has one, so it is always in the folder."""
+        path = self.folder / f"{task}{pack.SUFFIX}"
+        if path.name != f"{task}{pack.SUFFIX}" or not task:
+            raise SmtlError(f"{task!r} cannot name a task. Give letters, digits and _, such as rooms.")
+        task_name(path)
+        return path
+
+    def show(self, task: str, label: str, kind: str | None = None) -> Showing:
+        """Begin to show a label, new or not. All that need not wait for the frames is done here."""
+        label = _checked(label)
+        with ExitStack() as cleanup, disk_errors(self.folder):
+            course = self._open(task, kind, cleanup)
+            taught = {sample.label for sample in course.album.samples}
+            _check_spellings(course.album.folder, taught, {label})
+            if len(taught | {label}) > MOST_LABELS:
+                raise SmtlError(f"{task} has reached the limit of {MOST_LABELS} labels. Teach another task.")
+            return Showing(course, label, cleanup)
+
+    def forget(self, task: str, label: str) -> None:
+        """Remove a label and delete its frames. With its last label, the task goes too."""
+        label = normal_text(label)
+        with ExitStack() as cleanup, disk_errors(self.folder):
+            course = self._open(task, None, cleanup)
+            samples = course.album.samples
+            others = [sample for sample in samples if sample.label != label]
+            if len(others) == len(samples):
+                known = ", ".join(map(repr, sorted({sample.label for sample in samples}))) or "none"
+                raise SmtlError(f"{task} was not taught {label!r}. Its labels are: {known}.")
+            course.recall(others, 0)
+            course.shrink(others)
+
+    def _open(self, task: str, kind: str | None, cleanup: ExitStack) -> Course:
+        path = self.pack_of(task)
+        frames = cleanup.enter_context(closing(album.Album(path.with_suffix(album.SUFFIX))))
+        return Course(path, frames, kind, self._trunk)
+
+
+def _checked(given: str) -> str:
+    label = normal_text(given)
+    if not 1 <= len(label) <= _LONGEST_LABEL:
+        raise SmtlError(f"The label has {len(label)} characters; give 1 to {_LONGEST_LABEL}.")
+    if any(unicodedata.category(letter) in _NOT_IN_A_LABEL for letter in label):
+        raise SmtlError(f"The label {label!r} holds a line break or a control character. Remove it.")
+    if label.casefold() == UNKNOWN.casefold():
+        raise SmtlError(f"The label {label!r} is reserved for what was not taught. Choose another.")
+    return label

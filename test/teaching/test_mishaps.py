@@ -1,0 +1,88 @@
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.errors import SmtlError
+from smtl_perception.tasks.pack import Pack
+
+# For each line that it reads, it forks a child that teaches and forgets a label without end.
+RESTLESS = """
+import os, sys
+import numpy as np
+from smtl_perception.camera.frame import Frame
+from smtl_perception.teaching.teacher import Teacher
+
+teacher = Teacher(sys.argv[1])
+teacher.show("things", "noise").close()
+for _ in sys.stdin:
+    if not os.fork():
+        print(os.getpid(), flush=True)
+        while True:
+            with teacher.show("things", "noise") as showing:
+                showing.add(Frame(np.random.default_rng().integers(255, size=(32, 32, 3), dtype=np.uint8)))
+                showing.finish()
+            teacher.forget("things", "noise")
+    print(os.wait()[1], flush=True)
+"""
+
+
+@contextmanager
+def files_up_to(size_bytes):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
+    frames = teacher.folder / "things.taught"
+    before, labels = read_dataset(frames), set(teacher.labels("things"))
+    prints = [sample.fingerprint() for sample in before]
+    command = [sys.executable, "-c", RESTLESS, teacher.folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
+        for delay_s in np.random.default_rng(0).uniform(0, 0.4, 15):
+            print(file=parent.stdin, flush=True)
+            child = int(parent.stdout.readline())
+            time.sleep(delay_s)
+            os.kill(child, signal.SIGKILL)
+            # A child that found the last one's remains unusable would have ended by itself.
+            assert int(parent.stdout.readline()) == signal.SIGKILL
+            assert [sample.fingerprint() for sample in read_dataset(frames)[: len(before)]] == prints
+            assert labels <= set(Pack.read(teacher.pack_of("things")).header.labels)
+    teach(teacher, things[2][:1])
+    assert set(frames.rglob("*.jpg")) == {sample.image for sample in read_dataset(frames)}
+    assert not list(frames.rglob(".unfinished"))
+
+
+@pytest.mark.parametrize(
+    ("size_bytes", "cause"), [(1000, "0000.jpg|showing_0003"), (80_000, "things.safetensors")]
+)
+def test_a_full_disk_loses_nothing(teacher, things, teach, contents, size_bytes, cause):
+    before = contents(teacher.folder)
+    with pytest.raises(SmtlError, match=f"({cause}).*Make room"), files_up_to(size_bytes):
+        teach(teacher, things[2][:1])
+    assert contents(teacher.folder) == before
+    with pytest.raises(SmtlError, match="Make room"), files_up_to(1000):
+        teacher.forget("things", things[0][0].label)
+    assert len(Pack.read(teach(teacher, things[2][:1])).header.labels) == 3
+
+
+def test_a_second_writer_is_refused_only_for_the_same_task(teacher, things, teach):
+    with teacher.show("things", "new") as showing:
+        showing.add(things[2][0].load(), things[2][0].box)
+        for change in (teacher.show, teacher.forget):
+            with pytest.raises(SmtlError, match="being taught elsewhere"):
+                change("things", things[0][0].label)
+        teach(teacher, things[3][:1], task="others")
+        showing.finish()
+    assert teacher.labels("things")["new"] == 1
