@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import lzma
 import os
-import shutil
 import tarfile
 import threading
 import zlib
@@ -97,7 +96,8 @@ class _Contents:
         if self._compressed:
             with _opened(self._archive) as tar:
                 tar.fileobj.seek(0)
-                shutil.copyfileobj(tar.fileobj, file)
+                while block := tar.fileobj.read(1 << 20):
+                    file.write(block)
                 file.flush()
         return file
 

@@ -154,7 +154,7 @@ def _untaught(names: Iterable[str], rooms: Sequence[str], answered: Iterable[str
     untaught = set(_spellings([names] if isinstance(names, str) else names, rooms).values())
     # A real room that this drive did not enter is no misspelling.
     if odd := sorted(untaught - {"", *rooms, *answered, *_CONTEST_ROOMS, UNKNOWN}):
-        if hyphenated := [room for room in rooms if "-" in room and odd[0] in room.split("-")]:
+        if hyphenated := [room for room in rooms if "-" in room and set(room.split("-")) <= untaught]:
             fix = f"-u splits at hyphens; pass a name that has one as in --unknown-room {hyphenated[0]}."
         elif close := get_close_matches(odd[0], rooms, 1):
             fix = f"Did you mean {close[0]}?"
