@@ -92,6 +92,6 @@ def _notes(plan: Plan, outcomes: Mapping[str, SetOutcome]) -> Iterator[str]:
         )
     for name, outcome in outcomes.items():
         if outcome.trained_on:
-            yield f"The {name} set learnt {outcome.trained_on} of the test frames, so its scores are too high."
+            yield f"The {name} set learnt {outcome.trained_on} of the test frames, so it scores too high."
         if outcome.truths and set(outcome.truths) == {UNKNOWN}:
             yield f"The test drive enters no room of the {name} set. Check that the labels are spelt alike."
