@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,9 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
+
+# Cuts a changed copy of a region, and says how its content was turned.
+Change = Callable[[Frame, Box, np.random.Generator], tuple[Frame, Array]]
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,16 @@ class Augmentation:
         return Frame(rgb, None if frame.depth_m is None else cut(frame.depth_m, cv2.INTER_NEAREST)), turn
 
 
+def unchanged(frame: Frame, region: Box, rng: np.random.Generator) -> tuple[Frame, Array]:
+    """Cut a region as it is."""
+    window = slice(region[1], region[3]), slice(region[0], region[2])
+    return Frame(frame.rgb[window], None if frame.depth_m is None else frame.depth_m[window]), np.eye(3)
+
+
 def mirrored(frame: Frame, region: Box, rng: np.random.Generator) -> tuple[Frame, Array]:
     """Cut a region's mirror image. No rotation describes it, so rotation tasks do not use it."""
-    window = slice(region[1], region[3]), slice(region[0], region[2])
-    depth_m = None if frame.depth_m is None else cv2.flip(frame.depth_m[window], 1)
-    return Frame(cv2.flip(frame.rgb[window], 1), depth_m), np.eye(3)
+    copy, turn = unchanged(frame, region, rng)
+    return Frame(cv2.flip(copy.rgb, 1), None if copy.depth_m is None else cv2.flip(copy.depth_m, 1)), turn
 
 
 def _light_curves(strength: float, rng: np.random.Generator) -> Array:

@@ -8,6 +8,8 @@ from scipy.special import log_softmax
 
 from smtl_perception.arrays import Array
 
+_USUAL_SPREAD = 0.25
+
 
 def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> tuple[float, float]:
     """Return the factor that best calibrates logits before `prior` is added, and the loss that is left."""
@@ -26,7 +28,7 @@ def fit_choice(
 ) -> Array:
     """Return the weights that make softmax(evidence @ weights) fit; evidence is samples x choices x terms.
 
-    Given the `usual` weights, the fit stays within a factor of three of them, however few the samples.
+    Given the `usual` weights, it takes many samples to move the fit far from them.
     """
     allowed = np.ones(evidence.shape[:2], bool) if available is None else available
     targets = _smoothed(truth, evidence.shape[1]) * allowed
@@ -34,11 +36,12 @@ def fit_choice(
     size = np.sqrt((evidence[allowed] ** 2).mean(axis=0)) + 1e-9
 
     def loss(weights: Array) -> float:
-        return _cross_entropy(np.where(allowed, evidence @ (weights / size), -1e9), targets)
+        strayed = 0.0 if usual is None else np.square((weights / size / usual - 1) / _USUAL_SPREAD).sum() / 2
+        fit = _cross_entropy(np.where(allowed, evidence @ (weights / size), -1e9), targets)
+        return fit + strayed / len(truth)
 
     start = np.zeros(len(size)) if usual is None else usual * size
-    bounds = None if usual is None else np.outer(start, [1 / 3, 3])
-    weights: Array = minimize(loss, start, method="L-BFGS-B", bounds=bounds).x / size
+    weights: Array = minimize(loss, start, method="L-BFGS-B").x / size
     return weights
 
 

@@ -1,99 +1,167 @@
-"""Learning rooms: a memory of key frames, and how sure a match makes us."""
+"""Learning rooms: descriptors that hold in any light, key frames, and how sure a match makes us."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.linalg import eigh
 
 from smtl_perception.arrays import Array, thinned
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.fitting.augment import Augmentation
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_choice
 from smtl_perception.fitting.lesson import Fitted, Lesson
+from smtl_perception.fitting.night import Night
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
-from smtl_perception.tasks.place_memory import PlaceMemory, Whitening, cells_of, likeness, stored
+from smtl_perception.tasks.kinds.place import break_even
+from smtl_perception.tasks.place_filter import UNKNOWN_SHARE
+from smtl_perception.tasks.place_memory import (
+    WEIGHTS,
+    Describer,
+    PlaceMemory,
+    cells_of,
+    likeness,
+    stored,
+    unit,
+)
 
+# After a frame's own view come two in other light, cell for cell, and one from another standpoint.
+CHANGES = (
+    Night(grey=1.0),
+    Night(grey=0.0),
+    Night(grey=0.5, share=0.5, first=Augmentation(zoom=(0.65, 0.95), roll_deg=4, light=0.3)),
+)
+_LIGHTS, _MOVED = 3, 3
+MOST_FRAMES = 4000
 _DESCRIPTOR_LENGTH = 96
+_DESCRIBED_FRAMES = 250
 # A frame this like the last key frame adds nothing to the memory.
-_SAME_VIEW = 0.7
-_MOST_QUERIES = 400
-_UNKNOWN_EVERY = 3
-# The likeness gain and Unknown's logit that whole drives come to.
-_USUAL_WEIGHTS = np.array([25.0, 10.0])
+_SAME_VIEW = 0.8
+_MOST_QUERIES = 240
+# Another drive never repeats a view, so a query may not use key frames that are this like its own frame.
+_NEAREST_VIEWS = (0.6, 0.5)
+# The weights that whole drives come to.
+_USUAL_WEIGHTS = np.array([28.0, 12.5, -7.0])
+
+_Query = tuple[int, int, Array]
+
+
+def worth_keeping(samples: Sequence[Sample]) -> list[Sample]:
+    """Thin the rooms with the most frames evenly, until at most `MOST_FRAMES` are left."""
+    rooms = defaultdict(list)
+    for index, sample in enumerate(samples):
+        rooms[sample.label].append(index)
+    kept: list[int] = []
+    for done, frames in enumerate(sorted(rooms.values(), key=len)):
+        count = min(len(frames), (MOST_FRAMES - len(kept)) // (len(rooms) - done))
+        kept += [frames[(2 * step + 1) * len(frames) // (2 * count)] for step in range(count)]
+    return [samples[index] for index in sorted(kept)]
 
 
 class PlaceLearner:
-    """Builds the memory, and calibrates it on frames that are hidden from it one at a time."""
+    """Builds the memory, and calibrates it on views and rooms that are hidden from it."""
 
     def __init__(self, lesson: Lesson, cache: Cache) -> None:
         self.lesson, self.cache = lesson, cache
 
     def fit(self) -> Fitted:
         """Fit the memory to the cache's present features."""
-        lesson = self.lesson
-        whitening = self.whitening()
-        keys, sources, owners = self._key_frames(whitening)
-        rooms = lesson.truth[sources]
-        memory = PlaceMemory(keys, rooms, len(lesson.labels))
+        lesson, describe = self.lesson, self.describer()
+        keys, rooms = self._key_frames(describe)
+        memory, unknown = PlaceMemory(keys, rooms, len(lesson.labels)), len(lesson.labels)
         evidence, truth, available = [], [], []
-        for index, view, usable in self._queries(sources, owners):
-            evidence.append(memory.evidence(whitening(self._cells(index, view)), usable))
-            present = np.append(np.bincount(rooms[usable], minlength=len(lesson.labels)) > 0, True)
-            truth.append(lesson.truth[index] if present[lesson.truth[index]] else len(lesson.labels))
-            available.append(present)
-        scores, answers = np.array(evidence), np.array(truth)
-        gain, unknown_logit = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS).tolist()
-        right = (scores[:, :-1, 0].argmax(axis=1) == answers)[answers < len(lesson.labels)]
+        for index, view, usable in self._queries(describe, memory, keys, rooms):
+            cells = self._cells(index, view)
+            evidence.append(memory.evidence(describe(cells), describe.faded(cells), usable))
+            available.append(np.append(np.bincount(rooms[usable], minlength=unknown) > 0, True))
+            truth.append(lesson.truth[index] if available[-1][lesson.truth[index]] else unknown)
+        scores, answers, weights = np.array(evidence), np.array(truth), _USUAL_WEIGHTS
+        # A lone room has no other to stand in for Unknown.
+        if unknown in answers:
+            weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS)
+        right = (scores[:, :-1, 0].argmax(axis=1) == answers)[answers < unknown]
         tensors = {
-            "memory.mean": whitening.mean,
-            "memory.projection": whitening.projection,
+            "memory.mean": describe.mean,
+            "memory.projection": describe.projection,
+            "memory.fading": describe.fading,
             "memory.keys": keys,
             "memory.rooms": rooms.astype(np.int32),
         }
-        # Answering pays when p * right + (1 - p) * wrong is above an abstention's zero.
-        break_even = WRONG_POINTS / (WRONG_POINTS - RIGHT_POINTS)
-        calibration = {"abstain_below": break_even, "likeness_gain": gain, "unknown_logit": unknown_logit}
+        calibration = dict(zip(WEIGHTS, weights.tolist(), strict=True))
+        calibration["abstain_below"] = break_even(RIGHT_POINTS, WRONG_POINTS)
         return Fitted(tensors, float(right.mean()) if len(right) else None, calibration)
 
-    def whitening(self) -> Whitening:
-        """Fit the descriptors' axes to the taught frames."""
-        cells = self._cells(thinned(self.lesson.taught, 1000), 0)
-        rows = cells.reshape(-1, cells.shape[-1])
-        variances, axes = (x[..., -_DESCRIPTOR_LENGTH:] for x in np.linalg.eigh(np.cov(rows.T)))
-        projection = axes / np.sqrt(variances + 1e-3 * variances[-1] + 1e-12)
-        return Whitening(rows.mean(axis=0), projection.astype(np.float32))
+    def describer(self) -> Describer:
+        """Find the axes along which cells differ most from each other, and least from light to light."""
+        frames = thinned(self.lesson.taught, _DESCRIBED_FRAMES)
+        cells = np.stack([self._cells(frames, view) for view in range(_LIGHTS)])
+        mean = cells.mean(axis=(0, 1, 2))
+        cells -= mean
+        spread, axes = (
+            x[..., -_DESCRIPTOR_LENGTH:]
+            for x in eigh(_scatter(cells), _regularised(_scatter(cells[1:] - cells[0]), 1.0))
+        )
+        projection = (axes / np.sqrt(spread + 1e-3 * spread[-1] + 1e-12)).astype(np.float32)
+        descriptors = unit(cells @ projection)
+        faded = 1 - (descriptors * descriptors[0]).sum(axis=-1).mean(axis=-1).ravel()
+        looks = cells.mean(axis=2).reshape(len(faded), -1)
+        slope = np.linalg.solve(_regularised(_scatter(looks), 0.1), looks.T @ faded / len(faded))
+        return Describer(mean, projection, np.append(slope, faded.mean()).astype(np.float32))
 
-    def _cells(self, index: int | Array, view: int) -> Array:
+    def _cells(self, index: int | Array, view: int | Array) -> Array:
         return cells_of(self.cache.features[index, view], self.lesson.input)
 
-    def _key_frames(self, whitening: Whitening) -> tuple[Array, Array, Array]:
-        """Return the key frames, the sample that each came from, and each sample's key frame."""
-        keys: list[Array] = []
-        sources: list[int] = []
-        owners = []
-        for index in self.lesson.taught:
-            descriptors = whitening(self._cells(index, 0))
-            same_room = bool(keys) and self.lesson.truth[index] == self.lesson.truth[sources[-1]]
-            if not same_room or likeness(keys[-1][None], descriptors)[0] < _SAME_VIEW:
-                keys.append(stored(descriptors))
-                sources.append(index)
-            owners.append(len(keys) - 1)
-        return np.stack(keys), np.array(sources), np.array(owners)
+    def _key(self, describe: Describer, index: int) -> Array:
+        """Average a frame's descriptors over the lights, with its own counting as much as the others."""
+        own, *relit = describe(self._cells(index, np.arange(_LIGHTS)))
+        return unit(own + np.mean(relit, axis=0))
 
-    def _queries(self, sources: Array, owners: Array) -> Iterator[tuple[int, int, Array]]:
-        """Yield frames as if from another drive, each with the key frames that it may be matched against."""
+    def _key_frames(self, describe: Describer) -> tuple[Array, Array]:
+        keys: list[Array] = []
+        rooms: list[int] = []
+        for index in self.lesson.taught.tolist():
+            key, room = self._key(describe, index), self.lesson.truth[index]
+            if rooms[-1:] != [room] or likeness(keys[-1][None], key)[0][0] < _SAME_VIEW:
+                keys.append(stored(key))
+                rooms.append(room)
+        return np.stack(keys), np.array(rooms)
+
+    def _queries(
+        self, describe: Describer, memory: PlaceMemory, keys: Array, rooms: Array
+    ) -> Iterator[_Query]:
+        """Yield views as if from another drive, each with the key frames that it may be matched against."""
         lesson = self.lesson
-        rooms, views = lesson.truth[sources], self.cache.features.shape[1]
         other_drive = np.setdiff1d(lesson.validation, lesson.taught)
-        frames = (
-            other_drive if len(other_drive) else lesson.validation if lesson.input.adapts else lesson.taught
-        )
-        for turn, index in enumerate(thinned(frames, _MOST_QUERIES).tolist()):
-            # A taught frame gets another viewpoint and light, and loses its key frame if its room has more.
-            usable = np.ones(len(sources), bool)
-            if not len(other_drive) and np.count_nonzero(rooms == lesson.truth[index]) > 1:
-                usable[owners[index]] = False
-            view = 0 if len(other_drive) else 1 + turn % (views - 1)
-            yield index, view, usable
-            if turn % _UNKNOWN_EVERY == 0 and lesson.truth[index] < len(lesson.labels):
-                yield index, view, rooms != lesson.truth[index]
+        unseen = lesson.validation if lesson.input.adapts else lesson.taught
+        frames = other_drive if len(other_drive) else unseen
+        # Another drive shows one light, so a third of its frames are given another.
+        views = (0, 1, 0, 0, 2, 0) if len(other_drive) else (_MOVED,)
+        known = thinned(frames, _MOST_QUERIES).tolist()
+        for turn, index in enumerate(known):
+            usable, own = np.ones(len(keys), bool), rooms == lesson.truth[index]
+            if not len(other_drive):
+                clean = describe(self._cells(index, 0))
+                near = memory.shortlist(clean, own)
+                too_like = near[likeness(keys[near], clean)[0] > _NEAREST_VIEWS[turn % len(_NEAREST_VIEWS)]]
+                usable[too_like] = len(too_like) == own.sum()
+            yield index, views[turn % len(views)], usable
+        # A new room is like any one taught room, however long the robot spent in the corridor.
+        taught = [room for room in np.unique(lesson.truth[frames]) if room < len(lesson.labels)]
+        for room in taught if len(lesson.labels) > 1 else ():
+            own_frames = frames[lesson.truth[frames] == room]
+            count = max(1, round(len(known) * UNKNOWN_SHARE / (1 - UNKNOWN_SHARE) / len(taught)))
+            for turn, place in enumerate((np.arange(count) + 0.5) / count):
+                yield int(own_frames[int(place * len(own_frames))]), views[turn % len(views)], rooms != room
+
+
+def _scatter(vectors: Array) -> Array:
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    return np.asarray(rows.T @ rows / len(rows), np.float64)
+
+
+def _regularised(scatter: Array, share: float) -> Array:
+    steadied: Array = scatter + (share * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+    return steadied

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from smtl_perception.errors import SmtlError
-from smtl_perception.fitting.augment import Augmentation
+from smtl_perception.fitting.augment import Augmentation, Change
+from smtl_perception.fitting.place import CHANGES as PLACE_CHANGES
 from smtl_perception.tasks.streams import SIDE_PX, Input, Stream, Tap
 
 INPUTS = ("rgb", "depth", "rgbd")
@@ -54,15 +55,14 @@ class Recipe:
 class FastRecipe(Recipe):
     """Adapts each stream's last stage on cached views, and fits the head in closed form."""
 
-    augmentation: Augmentation
+    augmentation: tuple[Change, ...]
     views: int
 
     def effort(self, streams: Input, samples: int) -> tuple[int, int]:
         """Return the views and epochs: fewer on more data, counted in pixels so that no clock decides."""
         pixels = samples * sum(stream.width * stream.height for stream in streams.streams)
-        return min(self.views, max(2, _VIEW_PIXELS // pixels)), min(
-            self.epochs, max(2, _EPOCH_PIXELS // pixels)
-        )
+        views = max(1 + len(self.augmentation), _VIEW_PIXELS // pixels)
+        return min(self.views, views), min(self.epochs, max(2, _EPOCH_PIXELS // pixels))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ FAST = {
     "objects": FastRecipe(
         method="lora",
         streams=_fast(_CROPS, [Tap("layer1"), Tap("layer2"), Tap("layer3")], [Tap("layer3")], _MARGIN),
-        augmentation=Augmentation(zoom=(0.85, 1.15), shift=0.06, roll_deg=12, mirror=True, light=0.2),
+        augmentation=(Augmentation(zoom=(0.85, 1.15), shift=0.06, roll_deg=12, mirror=True, light=0.2),),
         views=8,
         epochs=8,
         adam_rate=2e-3,
@@ -106,7 +106,7 @@ FAST = {
     "rotation": FastRecipe(
         method="lora",
         streams=_fast(_CROPS, [Tap("layer3", 3, 3)], [Tap("layer3", 2, 2)], _MARGIN),
-        augmentation=Augmentation(zoom=(0.88, 1.12), shift=0.06, roll_deg=12, light=0.2),
+        augmentation=(Augmentation(zoom=(0.88, 1.12), shift=0.06, roll_deg=12, light=0.2),),
         views=8,
         epochs=10,
         adam_rate=6e-3,
@@ -114,7 +114,7 @@ FAST = {
     "scene": FastRecipe(
         method="lora",
         streams=_fast(_FRAMES, [Tap("layer3"), Tap("layer4", 1, 2)], [Tap("layer3")]),
-        augmentation=Augmentation(zoom=(0.75, 1.0), roll_deg=3, mirror=True, light=0.2),
+        augmentation=(Augmentation(zoom=(0.75, 1.0), roll_deg=3, mirror=True, light=0.2),),
         views=6,
         epochs=6,
         adam_rate=1e-3,
@@ -122,8 +122,8 @@ FAST = {
     "place": FastRecipe(
         method="head",
         streams=_fast(_FRAMES, [_PLACE_CELLS], [_PLACE_CELLS]),
-        augmentation=Augmentation(zoom=(0.7, 0.95), roll_deg=4, light=0.5),
-        views=3,
+        augmentation=PLACE_CHANGES,
+        views=1 + len(PLACE_CHANGES),
         epochs=4,
         adam_rate=1e-3,
     ),

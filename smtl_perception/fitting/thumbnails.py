@@ -28,7 +28,7 @@ class Thumbnails:
     ) -> None:
         self._streams, self._random_crop, self._seed = lesson.input.streams, recipe.random_crop, seed
         small = tuple(replace(stream, width=THUMBNAIL[0], height=THUMBNAIL[1]) for stream in self._streams)
-        views = Views(replace(lesson.input, streams=small), per_box, 1 + recipe.mirror, mirrored)
+        views = Views(replace(lesson.input, streams=small), per_box, 1 + recipe.mirror, (mirrored,))
         self.rotations = np.empty((len(lesson.samples), 3, 3))
         self._arrays = [DiskArray(len(lesson.samples), x) for x in views.draw(lesson.samples[0], 0)[0]]
 

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.encodings import camera_of, encode
-from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.geometry import turn_to_ray
-from smtl_perception.camera.regions import Box, grown
+from smtl_perception.camera.regions import grown
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.fitting.augment import mirrored
+from smtl_perception.fitting.augment import Change, mirrored
 from smtl_perception.tasks.streams import Input
 
 
 @dataclass(frozen=True)
 class Views:
-    """View 0 is the picture that serving would make; `change` makes the others."""
+    """View 0 is the picture that serving would make; the `changes` make the others, in turn."""
 
     input: Input
     per_box: bool
     count: int = 1
-    change: Callable[[Frame, Box, np.random.Generator], tuple[Frame, Array]] = mirrored
+    changes: tuple[Change, ...] = (mirrored,)
     seed: int = 0
 
     def draw(self, sample: Sample, index: int) -> tuple[list[Array], Array]:
@@ -35,7 +34,7 @@ class Views:
         region = grown(box, self.input.margin, frame.size)
         camera = camera_of(frame, per_box=self.per_box)
         rng = np.random.default_rng([self.seed, index])
-        changed = [self.change(frame, region, rng) for _ in range(self.count - 1)]
+        changed = [change(frame, region, rng) for change in islice(cycle(self.changes), self.count - 1)]
         sources = [(frame, region), *((copy, (0, 0, *copy.size)) for copy, _ in changed)]
         pictures = [
             np.stack([encode(*source, camera, self.input.crop, s.encoding, s.size) for source in sources])

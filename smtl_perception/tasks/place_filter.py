@@ -3,33 +3,59 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.tasks.kinds.base import softmax
 
-_MEMORY_S = 0.4
-# No single frame rules a room out: the rooms share at least this much.
+# The share of frames that probabilities expect to come from untaught rooms.
+UNKNOWN_SHARE = 0.25
+_EVIDENCE_S = 0.4
+# How long the robot is likely to stay where it was, when no frame comes.
+_STAY_S = 3.0
+# A run of frames is worth this many single ones.
+_RUN_WORTH = 1.6
+# The last answer holds until another is twice as likely, so a doorway does not flicker.
+_LEAD_LOGIT = math.log(2)
+# No single frame rules a room out.
 _LEAST_DOUBT = 0.01
 
 
-class PlaceFilter:
-    """A running geometric mean of the frames' probabilities, which fades with time and not with frames.
+def prior(choices: int) -> Array:
+    """Return the probabilities of the rooms and, last, Unknown, before a frame is seen."""
+    return np.append(np.full(choices - 1, (1 - UNKNOWN_SHARE) / (choices - 1)), UNKNOWN_SHARE)
 
-    Neighbouring frames make the same mistakes. Multiplying their evidence, as a Bayes filter does, grows too
+
+class _Past(NamedTuple):
+    stamp: float
+    evidence: Array
+    worth: float
+    leader: int
+
+
+class PlaceFilter:
+    """A running mean of the frames' log-odds, which fades with time and not with frames.
+
+    Neighbouring frames make the same mistakes. Adding their evidence, as a Bayes filter does, grows too
     sure and then lags at every door; averaging it does not.
     """
 
     def __init__(self) -> None:
-        self._last: tuple[float, Array] | None = None
+        self._past: _Past | None = None
 
     def update(self, probabilities: Array, stamp: float) -> Array:
         """Weigh a frame's probabilities against the past. A stamp that does not advance starts afresh."""
-        belief = probabilities
-        if self._last is not None and stamp > self._last[0]:
-            kept = math.exp((self._last[0] - stamp) / _MEMORY_S)
-            past, present = np.maximum([self._last[1], probabilities], _LEAST_DOUBT / len(belief))
-            belief = past**kept * present ** (1 - kept)
-            belief /= belief.sum()
-        self._last = stamp, belief
+        usual, past = prior(len(probabilities)), self._past
+        evidence = np.log((1 - _LEAST_DOUBT) * probabilities / usual + _LEAST_DOUBT)
+        belief, worth = probabilities, 1.0
+        if past is not None and 0 < (gap_s := stamp - past.stamp) < 5 * _STAY_S:
+            kept, stayed = math.exp(-gap_s / _EVIDENCE_S), math.exp(-gap_s / _STAY_S)
+            evidence = kept * past.evidence + (1 - kept) * evidence
+            worth = kept * past.worth + (1 - kept) * (1 + (_RUN_WORTH - 1) * stayed)
+            logits = np.log(usual) + worth * evidence
+            logits[past.leader] += _LEAD_LOGIT * stayed
+            belief = softmax(logits)
+        self._past = _Past(stamp, evidence, worth, int(belief.argmax()))
         return belief

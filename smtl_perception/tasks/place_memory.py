@@ -10,7 +10,9 @@ from smtl_perception.arrays import Array
 from smtl_perception.tasks.resnet import CHANNELS
 from smtl_perception.tasks.streams import Input
 
-SHORTLIST = 64
+SHORTLIST = 48
+# What the columns of `evidence` are weighed by, as a pack's calibration names them.
+WEIGHTS = ("likeness_gain", "unknown_logit", "faded_logit")
 _INT8_UNIT = 127
 
 
@@ -23,15 +25,20 @@ def cells_of(features: Array, streams: Input) -> Array:
 
 
 @dataclass(frozen=True)
-class Whitening:
-    """Turns a cell's channels into a short unit vector, in which rare patterns count like common ones."""
+class Describer:
+    """Turns a cell's channels into a short unit vector that keeps what a change of light does not move."""
 
     mean: Array
     projection: Array
+    fading: Array
 
     def __call__(self, cells: Array) -> Array:
         """Return the cells' descriptors."""
-        return _unit((cells - self.mean) @ self.projection)
+        return unit((cells - self.mean) @ self.projection)
+
+    def faded(self, cells: Array) -> float:
+        """Estimate, from 0 to 1, how far poor light has moved a frame's descriptors."""
+        return float(np.clip(np.append(cells.mean(axis=0) - self.mean, 1) @ self.fading, 0, 1))
 
 
 def stored(descriptors: Array) -> Array:
@@ -39,15 +46,17 @@ def stored(descriptors: Array) -> Array:
     return np.asarray(np.rint(descriptors * _INT8_UNIT), np.int8)
 
 
-def likeness(keys: Array, query: Array) -> Array:
+def likeness(keys: Array, query: Array) -> tuple[Array, Array]:
     """Score stored frames against one frame's descriptors: each cell's best match, averaged both ways.
 
-    A cell may match any other, so the robot need not stand where it was taught.
+    A cell may match any other, so the robot need not stand where it was taught. The second array has the
+    best match of each of the query's cells in each stored frame.
     """
     count, cells, length = keys.shape
-    similarity = (query @ keys.reshape(-1, length).astype(np.float32).T).reshape(cells, count, cells)
-    both: Array = similarity.max(axis=2).mean(axis=0) + similarity.max(axis=0).mean(axis=1)
-    return both / (2 * _INT8_UNIT)
+    by_cell = keys.transpose(1, 0, 2).astype(np.float32, order="C").reshape(-1, length)
+    similarity = ((query / _INT8_UNIT) @ by_cell.T).reshape(cells, cells, count)
+    best = similarity.max(axis=1)
+    return (best.mean(axis=0) + similarity.max(axis=0).mean(axis=0)) / 2, best
 
 
 class PlaceMemory:
@@ -55,24 +64,32 @@ class PlaceMemory:
 
     def __init__(self, keys: Array, rooms: Array, room_count: int) -> None:
         self._keys, self._rooms, self._room_count = keys, rooms, room_count
-        self._gists = _unit(keys.sum(axis=1, dtype=np.float32))
+        self._gists = unit(keys.sum(axis=1, dtype=np.float32))
 
-    def evidence(self, query: Array, usable: Array | None = None) -> Array:
-        """Return a row for each room and one for Unknown, whose product with two weights gives the logits.
-
-        A room has its best key frame's likeness, and Unknown a constant.
-        """
+    def shortlist(self, query: Array, usable: Array | None = None) -> Array:
+        """Return the key frames that are most like a frame at a glance, and the likeliest of each room."""
         candidates = np.arange(len(self._keys)) if usable is None else np.flatnonzero(usable)
         order = candidates[np.argsort(-(self._gists @ query.sum(axis=0))[candidates], kind="stable")]
-        first_of_each_room = order[np.unique(self._rooms[order], return_index=True)[1]]
-        compared = np.union1d(order[:SHORTLIST], first_of_each_room)
-        scores = likeness(self._keys[compared], query)
-        evidence = np.zeros((self._room_count + 1, 2))
-        np.maximum.at(evidence[:, 0], self._rooms[compared], scores)
-        evidence[-1, 1] = 1
+        return np.union1d(order[:SHORTLIST], order[np.unique(self._rooms[order], return_index=True)[1]])
+
+    def evidence(self, query: Array, faded: float, usable: Array | None = None) -> Array:
+        """Return a row for each room and one for Unknown, whose product with the weights gives the logits.
+
+        A room's likeness is half its best key frame's, and half that of its cells gathered from any of its
+        key frames, which recognises a view that lies between them. Unknown's bar drops in poor light.
+        """
+        compared = self.shortlist(query, usable)
+        compared = compared[np.argsort(self._rooms[compared], kind="stable")]
+        rooms, starts = np.unique(self._rooms[compared], return_index=True)
+        frames, cells = likeness(self._keys[compared], query)
+        gathered = np.maximum.reduceat(cells, starts, axis=1).mean(axis=0)
+        evidence = np.zeros((self._room_count + 1, len(WEIGHTS)))
+        evidence[rooms, 0] = (np.maximum.reduceat(frames, starts) + gathered) / 2
+        evidence[-1, 1:] = 1, faded
         return evidence
 
 
-def _unit(vectors: Array) -> Array:
-    unit: Array = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
-    return unit
+def unit(vectors: Array) -> Array:
+    """Scale the last axis to length 1."""
+    scaled: Array = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
+    return scaled

@@ -79,10 +79,10 @@ class Placing:
     """Makes a changed view match the taught frames of its own room better than those of other rooms."""
 
     def __init__(self, learner: PlaceLearner, device: torch.device) -> None:
-        self._learner, whitening, streams = learner, learner.whitening(), learner.lesson.input
+        self._learner, describer, streams = learner, learner.describer(), learner.lesson.input
         self._layout, self._mean, self._projection = (
             torch.tensor(x, device=device)
-            for x in (cells_of(np.arange(streams.length), streams), whitening.mean, whitening.projection)
+            for x in (cells_of(np.arange(streams.length), streams), describer.mean, describer.projection)
         )
         self.parameters: list[Tensor] = []
 

@@ -6,11 +6,12 @@ import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.blank import is_blank
 from smtl_perception.tasks.answers import UNKNOWN, Answer, Guess, LabelAnswer
 from smtl_perception.tasks.kinds.base import Kind, Sighting, softmax
 from smtl_perception.tasks.pack import Pack
-from smtl_perception.tasks.place_filter import PlaceFilter
-from smtl_perception.tasks.place_memory import PlaceMemory, Whitening, cells_of
+from smtl_perception.tasks.place_filter import PlaceFilter, prior
+from smtl_perception.tasks.place_memory import WEIGHTS, Describer, PlaceMemory, cells_of
 
 
 def break_even(right_points: float, wrong_points: float) -> float:
@@ -29,28 +30,33 @@ class Place(Kind):
         cells, channels = cells_of(np.zeros(self._input.length), self._input).shape
         projection = pack.tensor("memory.projection", channels, None)
         keys = pack.tensor("memory.keys", None, cells, projection.shape[1])
-        self._whitening = Whitening(pack.tensor("memory.mean", channels), projection)
+        mean, fading = pack.tensor("memory.mean", channels), pack.tensor("memory.fading", channels + 1)
+        self._describe = Describer(mean, projection, fading)
         self._memory = PlaceMemory(keys, pack.tensor("memory.rooms", len(keys)), len(self.labels))
-        self._weights = np.array([pack.header.calibration[key] for key in ("likeness_gain", "unknown_logit")])
+        self._weights = np.array([pack.header.calibration[key] for key in WEIGHTS])
         self._filter = PlaceFilter()
         self.labels = (*self.labels, UNKNOWN)
 
     def decide(self, features: Array, sighting: Sighting) -> LabelAnswer:
         """Name the room."""
-        descriptors = self._whitening(cells_of(features[0], self._input))
-        single = softmax(self._memory.evidence(descriptors) @ self._weights)
-        stamp = sighting.frame.stamp
-        smoothed = single if stamp is None else self._filter.update(single, stamp)
-        return msgspec.structs.replace(self.frame_answer(smoothed), single=self.guess(single))
+        frame, cells = sighting.frame, cells_of(features[0], self._input)
+        blank = self._input.name != "depth" and is_blank(frame.rgb)
+        if blank:
+            single = prior(len(self.labels))
+        else:
+            evidence = self._memory.evidence(self._describe(cells), self._describe.faded(cells))
+            single = softmax(evidence @ self._weights)
+        smoothed = single if frame.stamp is None else self._filter.update(single, frame.stamp)
+        steady, own = map(self._abstention if blank else self.guess, (smoothed, single))
+        by_label = dict(zip(self.labels, smoothed.tolist(), strict=True))
+        return LabelAnswer(self.name, steady.status, steady.label, steady.confidence, by_label, own)
 
     def guess(self, probabilities: Array) -> Guess:
         """Pick the likeliest of the rooms and Unknown; an abstention names the likeliest room."""
         best = super().guess(probabilities)
-        if best.label != UNKNOWN:
-            return best
-        if best.status == "known":
-            return Guess("unknown", UNKNOWN, best.confidence)
-        return super().guess(probabilities[:-1])
+        if best.status == "abstain":
+            return self._abstention(probabilities)
+        return Guess("unknown", UNKNOWN, best.confidence) if best.label == UNKNOWN else best
 
     def no_data(self) -> Answer:
         """Answer for a frame that lacks the task's input."""
@@ -59,3 +65,6 @@ class Place(Kind):
     def reset(self) -> None:
         """Forget earlier frames."""
         self._filter = PlaceFilter()
+
+    def _abstention(self, probabilities: Array) -> Guess:
+        return msgspec.structs.replace(super().guess(probabilities[:-1]), status="abstain")

@@ -1,0 +1,24 @@
+"""Telling a frame that shows nothing: a covered lens, darkness or glare."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.regions import resize
+
+# So few pixels average a dark sensor's noise away.
+_THUMBNAIL = (16, 12)
+_LEAST_DETAIL_LEVELS = 1.5
+# Light that leaks past a cover, and a lens's own shading, are smooth enough for polynomials.
+_SMOOTH = np.linalg.qr(np.kron(*(legvander(np.linspace(-1, 1, side), 4) for side in _THUMBNAIL[::-1])))[0]
+
+
+def is_blank(rgb: Array) -> bool:
+    """Whether nothing is left of a picture but smooth shading and noise."""
+    small = resize(rgb, (4 * _THUMBNAIL[0], 4 * _THUMBNAIL[1])).astype(np.float32)
+    pixels = cv2.resize(small, _THUMBNAIL, interpolation=cv2.INTER_AREA).reshape(-1, 3)
+    detail = pixels - _SMOOTH @ (_SMOOTH.T @ pixels)
+    return bool(detail.std(axis=0).max() < _LEAST_DETAIL_LEVELS)
