@@ -34,18 +34,21 @@ class Rotation(Objects):
         self._along_ray = pack.header.input.rotations == "ray"
 
     def decide(self, features: Array, sighting: Sighting) -> ObjectsAnswer:
-        """Name each box and give its rotation, object to camera."""
+        """Name each box and give its rotation, object to camera. Abstain if either is in doubt."""
         named = super().decide(features, sighting).objects
         turns = zip(*self._turn(features, [found.label for found in named]), strict=True)
         camera = sighting.frame.intrinsics if self._along_ray else None
-        objects = [
-            msgspec.structs.replace(
-                found,
-                quaternion_xyzw=to_quaternion(turn_to_ray(found.box, camera) @ rotation),
-                rotation_confidence=found.confidence * _logistic(self._hit_bias + self._hit_slope * evidence),
+        objects = []
+        for found, (rotation, evidence) in zip(named, turns, strict=True):
+            chance = found.confidence * _logistic(self._hit_bias + self._hit_slope * evidence)
+            objects.append(
+                msgspec.structs.replace(
+                    found,
+                    status=found.status if chance > self.abstain_below else "abstain",
+                    quaternion_xyzw=to_quaternion(turn_to_ray(found.box, camera) @ rotation),
+                    rotation_confidence=chance,
+                )
             )
-            for found, (rotation, evidence) in zip(named, turns, strict=True)
-        ]
         return ObjectsAnswer(self.name, "known", objects)
 
 
