@@ -1,10 +1,14 @@
-# The perception node's parameters, at their defaults. They are read once, when the node starts.
+# The perception node's parameters, at their defaults. `python -m tools.parameter_pages` writes this file.
 # "/**" applies them in any namespace. Do not write an empty list: ROS refuses it.
 /**:
   ros__parameters:
-    # Packs or folders of packs: a list, or one string with commas.
+    # Packs or folders: a list, or one string with commas. If empty, the built-in tasks.
     # Takes paths.
     tasks: ""
+
+    # The driver whose topics are read, unless they are remapped.
+    # Takes one of none, realsense, orbbec, zed, oak, webcam.
+    camera: "none"
 
     # Threads for all tasks together.
     # Takes a whole number from 1 to 256.
@@ -12,19 +16,27 @@
 
     # The arithmetic.
     # Takes one of int8, fp32.
-    precision: int8
+    precision: "int8"
 
-    # Whether objects are cut out by depth, or the image is one object.
-    # Takes one of auto, depth, image.
-    boxes: auto
+    # Where boxes come from; auto takes a detector's while one publishes.
+    # Takes one of auto, depth, image, detector.
+    boxes: "auto"
 
-    # The most objects cut out of a frame, largest first.
+    # The most objects in a frame: the largest, or a detector's surest.
     # Takes a whole number from 1 to 1000.
-    max_objects: 8
+    max_objects: 16
 
     # The ResNet-18 weights file; if empty, it is downloaded once.
     # Takes a path.
     backbone: ""
+
+    # What a right room is worth.
+    # Takes a number from 0.001 to 1000.
+    right_points: 1.0
+
+    # What a wrong room is worth. Place tasks answer when that pays more than 0.
+    # Takes a number from -1000 to 0.
+    wrong_points: -0.5
 
     # The most that a pair's stamps may differ.
     # Takes a number from 0 to 1.
@@ -34,14 +46,34 @@
     # Takes a number from 0 to 2.
     pairing_wait_s: 0.25
 
+    # The longest that a frame waits for its detections.
+    # Takes a number from 0.01 to 10.
+    detector_wait_s: 1.0
+
     # Read rgb or rgb/compressed; auto prefers raw.
     # Takes one of auto, raw, compressed.
-    rgb_transport: auto
+    rgb_transport: "auto"
 
-    # Read depth or depth/compressedDepth; auto prefers raw.
-    # Takes one of auto, raw, compressed.
-    depth_transport: auto
+    # Read depth, depth/compressedDepth or neither; auto prefers raw.
+    # Takes one of auto, raw, compressed, none.
+    depth_transport: "auto"
 
     # The subscriptions' reliability; auto matches each publisher.
     # Takes one of auto, reliable, best_effort.
-    reliability: auto
+    reliability: "auto"
+
+    # Whether known objects get frames on /tf.
+    # Takes true or false.
+    publish_tf: true
+
+    # Whether the node configures and activates itself.
+    # Takes true or false.
+    autostart: true
+
+    # The most answers a second; 0 answers every frame.
+    # Takes a number from 0 to 1000.
+    # task.NAME.max_rate_hz: 0.0
+
+    # The confidence up to which the task abstains; if negative, the pack or the points decide.
+    # Takes a number from -1 to 1.
+    # task.NAME.abstain_below: -1.0

@@ -6,15 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import decode_colour, decode_depth
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.pairing import Pair
 from smtl_perception.errors import SmtlError
 
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 # How many CameraInfo messages a reader should keep, to find the one that belongs to a waiting image.
 RECENT_INFOS = 32
 _ALIGN = "Align depth to colour in the driver (RealSense: align_depth.enable, Orbbec: depth_registration)."
+_PLAUSIBLE_M = (0.05, 50.0)
+_SAMPLES_PER_SIDE = 32
 
 
 def stamp_s(message: Any) -> float:
@@ -30,7 +37,8 @@ def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
         try:
             depth = decode_depth(pair.depth)
             warnings += _check_viewpoint(pair.colour.header.frame_id, pair.depth.header.frame_id, rgb, depth)
-            frame = Frame.of(rgb, depth, stamp)
+            frame = _with_depth(rgb, depth, stamp)
+            warnings += _check_units(depth)
         except SmtlError as error:
             warnings.append(f"Depth is not used: {error}")
     if infos:
@@ -40,6 +48,29 @@ def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
         except SmtlError as error:
             warnings.append(f"camera_info is not used: {error}")
     return frame, warnings
+
+
+def _with_depth(rgb: Array, depth: Array, stamp: float) -> Frame:
+    try:
+        return Frame.of(rgb, depth, stamp)
+    except SmtlError as error:
+        raise SmtlError(f"{error} {_ALIGN}") from error
+
+
+def _check_units(depth: Array) -> list[str]:
+    """Look at the values as they were sent, since a frame leaves out the wildest."""
+    step = max(1, min(depth.shape) // _SAMPLES_PER_SIDE)
+    values = depth[::step, ::step]
+    # 65535 is how some drivers say "too far".
+    values = values[(values > 0) & (values < np.iinfo(np.uint16).max)]
+    if not values.size:
+        return []
+    is_float = depth.dtype.kind == "f"
+    median_m = float(np.sort(values)[values.size // 2]) / (1 if is_float else 1000)
+    if _PLAUSIBLE_M[0] <= median_m <= _PLAUSIBLE_M[1]:
+        return []
+    unit = "32FC1 is read as metres" if is_float else "16-bit depth is read as millimetres"
+    return [f"The median depth is {median_m:.3f} m, which is implausible. {unit}; check the driver's unit."]
 
 
 def _check_viewpoint(colour_id: str, depth_id: str, rgb: Array, depth: Array) -> list[str]:

@@ -39,9 +39,11 @@ class Pairer:
     """Releases each colour message once, in order of arrival, as soon as no better depth can come.
 
     A `recorded` stream cannot lag, so its colour always waits in full, and late frames are kept.
+    `late` counts the colour that was dropped, and `restarts` the times that the clock jumped back.
     """
 
     def __init__(self, slop_s: float = SLOP_S, wait_s: float = WAIT_S, *, recorded: bool = False) -> None:
+        self.late = self.restarts = 0
         self._slop_s, self._wait_s, self._recorded = slop_s, wait_s, recorded
         self._waiting: deque[_Entry] = deque()
         self._depths: deque[_Entry] = deque(maxlen=_CAPACITY)
@@ -57,15 +59,21 @@ class Pairer:
         patient = self._depth_expected or self._recorded
         return self._waiting[0].arrival_s + (self._wait_s if patient else min(self._wait_s, _GRACE_S))
 
+    def set_wait(self, wait_s: float) -> None:
+        """Change the wait. Colour that is already flowing waits longer only once depth has come."""
+        if wait_s > self._wait_s and self._colour_stamp_s > -math.inf:
+            self._depth_expected = False
+        self._wait_s = wait_s
+
     def add_colour(self, message: Any, stamp_s: float, now_s: float) -> list[Pair]:
         """Take a colour message and return the pairs that are ready."""
         pairs = []
         if stamp_s < self._colour_stamp_s:
             is_late = self._colour_stamp_s - stamp_s < _JUMP_S and not self._previous_was_late
             if is_late and not self._recorded:
-                self._previous_was_late = True
+                self._previous_was_late, self.late = True, self.late + 1
                 return self.poll(now_s)
-            pairs = self.flush()
+            pairs, self.restarts = self.flush(), self.restarts + 1
             self._forget_depth_after(stamp_s + self._slop_s)
         self._colour_stamp_s, self._previous_was_late = stamp_s, False
         self._waiting.append(_Entry(message, stamp_s, now_s))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event
+from typing import Any
 
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 
 from smtl_perception.errors import SmtlError
 
@@ -40,3 +42,9 @@ def spin_until(node: Node, stop: Event) -> None:
             executor.spin_once(_STOP_CHECK_S)
     finally:
         executor.shutdown()
+
+
+def new_publisher(node: Node, message_type: Any, topic: str, qos: Any = 10) -> Any:
+    """Make a publisher without event handlers, which the executor would poll at every message."""
+    no_events = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(message_type, topic, qos, event_callbacks=no_events)

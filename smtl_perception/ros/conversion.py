@@ -22,7 +22,8 @@ def to_message(answer: Answer, header: Any) -> Label | Objects:
     """Return a task's answer as the message that it publishes."""
     if isinstance(answer, ObjectsAnswer):
         objects = [_object_message(found) for found in answer.objects]
-        return Objects(header=header, kind=answer.kind, status=_CODES[answer.status], objects=objects)
+        status = _CODES[answer.status]
+        return Objects(header=header, kind=answer.kind, status=status, objects=objects, boxes=answer.boxes)
     return Label(
         header=header,
         kind=answer.kind,
@@ -37,7 +38,8 @@ def to_message(answer: Answer, header: Any) -> Label | Objects:
 def from_message(message: Label | Objects) -> Answer:
     """Return the answer that a message was made from."""
     if isinstance(message, Objects):
-        return ObjectsAnswer(message.kind, _STATUSES[message.status], [*map(_object_answer, message.objects)])
+        objects = [*map(_object_answer, message.objects)]
+        return ObjectsAnswer(message.kind, _STATUSES[message.status], objects, message.boxes)
     return LabelAnswer(
         message.kind,
         *_guess(message),
@@ -57,9 +59,12 @@ def _guess(message: Any) -> tuple[Status, str, float]:
 def _object_message(found: ObjectAnswer) -> Object:
     return Object(
         box=[int(edge) for edge in found.box],
+        id=-1 if found.id is None else found.id,
         **_guess_fields(found),
         has_position=found.position_m is not None,
         position_m=[*map(float, found.position_m or [math.nan] * 3)],
+        has_size=found.size_m is not None,
+        size_m=[*map(float, found.size_m or [math.nan] * 3)],
         has_rotation=found.quaternion_xyzw is not None,
         quaternion_xyzw=[*map(float, found.quaternion_xyzw or [math.nan] * 4)],
         rotation_confidence=math.nan
@@ -75,4 +80,6 @@ def _object_answer(message: Object) -> ObjectAnswer:
         position_m=tuple(message.position_m.tolist()) if message.has_position else None,
         quaternion_xyzw=tuple(message.quaternion_xyzw.tolist()) if message.has_rotation else None,
         rotation_confidence=message.rotation_confidence if message.has_rotation else None,
+        id=None if message.id < 0 else message.id,
+        size_m=tuple(message.size_m.tolist()) if message.has_size else None,
     )

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from smtl_perception.ros.cameras import CAMERAS
+from smtl_perception.ros.settings import Settings
+
+_FUTURE_S = 1.0
+
 
 class InputState(NamedTuple):
-    """An input over the latest interval. `offers` says for each publisher whether it is reliable."""
+    """An input. `offers` says for each publisher whether it is reliable."""
 
     name: str
     topic: str
@@ -18,40 +23,97 @@ class InputState(NamedTuple):
     just_appeared: bool
 
 
-def diagnose(inputs: dict[str, InputState], paired: int, interval_s: float, slop_s: float) -> dict[str, str]:
+class Interval(NamedTuple):
+    """What the inputs did over the latest `length_s`. `now_s` is the node's clock, simulated or not."""
+
+    inputs: dict[str, InputState]
+    length_s: float
+    now_s: float
+    paired: int = 0
+    matched: int = 0
+    frozen: bool = False
+
+    def rate_hz(self, name: str) -> float:
+        """Return how often an input's messages came."""
+        return self.inputs[name].received / self.length_s
+
+    def offset_s(self, name: str) -> float:
+        """Return how far an input's latest stamp is ahead of colour's."""
+        return (self.inputs[name].last_stamp_s or 0.0) - (self.inputs["rgb"].last_stamp_s or 0.0)
+
+
+def diagnose(interval: Interval, settings: Settings) -> dict[str, str]:
     """Explain each problem of an interval, under a key that stays the same while its cause does."""
-    colour, depth, info = inputs["rgb"], inputs.get("depth"), inputs.get("camera_info")
-    problems = {}
+    problems = {
+        f"{state.name} {state.offers}": f"{effect}: {_why_silent(state, settings)}"
+        for state, effect in _silent(interval.inputs, settings)
+        if not state.just_appeared
+    }
+    if interval.inputs["rgb"].received:
+        problems |= _unpaired(interval, settings) | _odd_stamps(interval)
+    return problems
+
+
+def _silent(inputs: dict[str, InputState], settings: Settings) -> list[tuple[InputState, str]]:
+    colour, depth, info, boxes = (inputs["rgb"], *map(inputs.get, ("depth", "camera_info", "detections")))
     silent = [(colour, "No answers")] if not colour.received else []
     if depth and not depth.received:
-        silent.append((depth, "Tasks that need depth say no_data"))
+        silent.append((depth, "Tasks that need depth say no_data, and objects get no position"))
     # Some drivers send their calibration only once.
-    if info and info.last_stamp_s is None and colour.received:
-        silent.append((info, "Positions use a guessed focal length"))
-    for state, effect in silent:
-        if not state.just_appeared:
-            problems[f"{state.name} {state.offers}"] = f"{effect}: {_why_silent(state)}"
-    if depth and depth.received and colour.received and not paired:
-        offset_s = (depth.last_stamp_s or 0.0) - (colour.last_stamp_s or 0.0)
+    if info and info.last_stamp_s is None and depth and depth.received:
+        silent.append((info, "Objects get no position"))
+    if boxes and not boxes.received and settings.boxes == "detector":
+        silent.append((boxes, "Tasks that need boxes say no_data"))
+    return silent
+
+
+def _unpaired(interval: Interval, settings: Settings) -> dict[str, str]:
+    def never(name: str, count: int) -> str:
+        colour, other = interval.inputs["rgb"], interval.inputs.get(name)
+        if count or not other or not other.received or other.just_appeared:
+            return ""
+        return (
+            f"{colour.topic} ({interval.rate_hz('rgb'):.1f} Hz) and {other.topic} "
+            f"({interval.rate_hz(name):.1f} Hz) never pair. The latest stamps differ by "
+            f"{interval.offset_s(name):+.3f} s"
+        )
+
+    problems = {}
+    if facts := never("depth", interval.paired):
         problems["pairing"] = (
-            f"Tasks that need depth say no_data: {colour.topic} ({colour.received / interval_s:.1f} Hz) and "
-            f"{depth.topic} ({depth.received / interval_s:.1f} Hz) never pair. The latest depth is stamped "
-            f"{offset_s:+.3f} s from the latest colour, and pairing_slop_s is {slop_s:g}. Synchronise the "
-            "streams in the driver, or raise pairing_slop_s (pairing_wait_s, if depth only arrives late)."
+            f"Tasks that need depth say no_data: {facts}, and pairing_slop_s is {settings.pairing_slop_s:g}. "
+            "Synchronise the streams in the driver, or raise pairing_slop_s (pairing_wait_s, if depth only "
+            "arrives late)."
+        )
+    if facts := never("detections", interval.matched):
+        problems["matching"] = (
+            f"The detector is not used: {facts}. It must copy the colour image's header; if it does, raise "
+            "detector_wait_s."
         )
     return problems
 
 
-def _why_silent(state: InputState) -> str:
+def _odd_stamps(interval: Interval) -> dict[str, str]:
+    colour = interval.inputs["rgb"]
+    stamp_s = colour.last_stamp_s or 0.0
+    if stamp_s == 0 or interval.frozen:
+        cause = "are zero" if stamp_s == 0 else f"are frozen at {stamp_s:.3f}"
+        effect = "Nothing is smoothed, and tf cannot place the answers. Make the driver stamp its images."
+    elif interval.now_s == 0:
+        cause = "cannot be checked"
+        effect = "use_sim_time is set, but nothing comes on /clock. Publish it, or unset use_sim_time."
+    elif stamp_s - interval.now_s > _FUTURE_S:
+        cause = f"are {stamp_s - interval.now_s:.1f} s in the future"
+        effect = "Synchronise the machines' clocks, or give every node the same use_sim_time."
+    else:
+        return {}
+    return {effect: f"Answers go on, but the stamps on {colour.topic} {cause}. {effect}"}
+
+
+def _why_silent(state: InputState, settings: Settings) -> str:
     if not state.offers:
         others = f" These are published: {', '.join(state.similar_topics)}." if state.similar_topics else ""
-        check = (
-            "ROS_DOMAIN_ID" if state.name == "camera_info" else f"ROS_DOMAIN_ID and {state.name}_transport"
-        )
-        return (
-            f"{state.topic} has no publisher.{others} Start the camera, or remap with {state.name}:=TOPIC; "
-            f"check {check}."
-        )
+        return f"{state.topic} has no publisher.{others} {_how_to_publish(state.name, settings)}"
     if state.reliable and not any(state.offers):
         return (
             f"{state.topic} is published best-effort, and this subscription is reliable, so their QoS do not "
@@ -60,3 +122,14 @@ def _why_silent(state: InputState) -> str:
     qos = "reliable" if all(state.offers) else "best-effort"
     fix = "Check the driver" + ("." if state.reliable else ", and give it config/fastdds_shared_memory.xml.")
     return f"{state.topic} has {len(state.offers)} {qos} publisher(s), but nothing arrives. {fix}"
+
+
+def _how_to_publish(name: str, settings: Settings) -> str:
+    start, switch = "the detector" if name == "detections" else "the camera", CAMERAS[settings.camera].switch
+    if name == "depth" and switch:
+        start += f" with {switch}"
+    check = {
+        "rgb": "ROS_DOMAIN_ID, camera and rgb_transport.",
+        "depth": "ROS_DOMAIN_ID and depth_transport, which is none for a camera without depth.",
+    }
+    return f"Start {start}, or remap with {name}:=TOPIC; check {check.get(name, 'ROS_DOMAIN_ID.')}"

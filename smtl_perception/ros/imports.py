@@ -5,23 +5,33 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from smtl_perception.errors import SmtlError
 
 _ROS_MODULES = (
     "ament",
+    "diagnostic_msgs",
+    "lifecycle_msgs",
     "rclpy",
     "rcl_interfaces",
     "rosidl",
     "sensor_msgs",
     "std_msgs",
     "smtl_perception.msg",
+    "smtl_perception.srv",
+    "visualization_msgs",
 )
 _ROS_FIX = (
     "On a robot, source ROS 2 and the colcon workspace that holds smtl_perception, and use the Python that "
     "ROS 2 was built for. Without ROS 2, on Linux x86_64, `pip install .` in a virtual environment brings "
     "it; that needs g++, make and Python's headers."
 )
+
+
+def is_installed(package: str) -> bool:
+    """Whether a message package that the ROS wheels lack is here."""
+    return find_spec(package) is not None
 
 
 @contextmanager

@@ -2,54 +2,107 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from threading import Condition
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from smtl_perception.camera.messages import RECENT_INFOS, stamp_s
+from smtl_perception.camera.detections import DetectionMatcher
+from smtl_perception.camera.messages import RECENT_INFOS
 from smtl_perception.camera.pairing import Pair, Pairer
+from smtl_perception.ros.rates import FrameClock
+from smtl_perception.ros.settings import Settings
+
+if TYPE_CHECKING:
+    from smtl_perception.ros.packets import Packet
+
+
+class Shot(NamedTuple):
+    """A paired frame, still serialised. `time_s` grows from each to the next, whatever the stamps do."""
+
+    colour: Packet
+    depth: Packet | None
+    time_s: float
+
+
+class Work(NamedTuple):
+    """A shot, and which tasks are to answer it. While a detector is in use, the two sorts go apart."""
+
+    shot: Shot
+    info: Packet | None
+    whole_frame: bool
+    per_box: bool
+    detections: Packet | None
 
 
 class Inbox:
-    """Pairs messages without decoding them. `paired` counts colour that found its depth."""
+    """Pairs messages without reading them, and counts what becomes of them."""
 
-    def __init__(self, pairer: Pairer) -> None:
-        self.paired = 0
-        self._pairer = pairer
-        self._infos: deque[Any] = deque(maxlen=RECENT_INFOS)
-        self._newest: Pair | None = None
-        self._closed = False
+    def __init__(self, settings: Settings) -> None:
+        self.paired = self.skipped = self.matched = 0
+        self.offset_s = math.nan
+        self.pairer = Pairer(settings.pairing_slop_s, settings.pairing_wait_s)
+        self._settings = settings
+        self._matcher: DetectionMatcher[Shot, Packet] = DetectionMatcher(settings.detector_wait_s)
+        self._clock = FrameClock()
+        self._infos: deque[Packet] = deque(maxlen=RECENT_INFOS)
+        self._newest: Shot | None = None
+        self._detected: tuple[Shot, Packet] | None = None
+        self._has_detector = self._took_detected = self._closed = False
+        self._detector_until_s = self._boxed_time_s = -math.inf
         self._changed = Condition()
 
-    def add_colour(self, message: Any) -> None:
-        """Take a colour message."""
+    def expect_depth(self, expected: bool) -> None:
+        """Say whether depth is subscribed to."""
         with self._changed:
-            self._keep(self._pairer.add_colour(message, stamp_s(message), time.monotonic()))
+            self.pairer.set_wait(self._settings.pairing_wait_s if expected else 0.0)
+
+    def expect_detections(self, expected: bool) -> None:
+        """Say whether a detector is there. Only then are frames kept for it."""
+        with self._changed:
+            if not expected:
+                self._detector_until_s = -math.inf
+                self._matcher.clear()
+            elif not self._has_detector and self._settings.boxes == "detector":
+                self._trust_detector()
+            self._has_detector = expected
+
+    def add_colour(self, packet: Packet) -> None:
+        """Take a colour image."""
+        with self._changed:
+            self._keep(self.pairer.add_colour(packet, packet.stamp_s, packet.arrival_s))
             self._changed.notify()
 
-    def add_depth(self, message: Any) -> None:
-        """Take a depth message."""
+    def add_depth(self, packet: Packet) -> None:
+        """Take a depth image."""
         with self._changed:
-            self._keep(self._pairer.add_depth(message, stamp_s(message), time.monotonic()))
+            self._keep(self.pairer.add_depth(packet, packet.stamp_s, packet.arrival_s))
             if self._newest:
                 self._changed.notify()
 
-    def add_info(self, message: Any) -> None:
-        """Take a CameraInfo message."""
+    def add_info(self, packet: Packet) -> None:
+        """Take a calibration."""
         with self._changed:
-            self._infos.append(message)
+            self._infos.append(packet)
 
-    def take(self) -> tuple[Pair, list[Any]] | None:
-        """Wait for a pair that has not been taken, and return it with the recent calibrations."""
+    def add_detections(self, packet: Packet) -> None:
+        """Take a detector's boxes."""
+        with self._changed:
+            self._has_detector = True
+            if shot := self._matcher.add_detections(packet, packet.stamp_s, packet.arrival_s):
+                self._match(shot, packet)
+                self._changed.notify()
+
+    def take(self) -> Work | None:
+        """Wait for work. No task is offered a shot twice."""
         with self._changed:
             while not self._closed:
                 now_s = time.monotonic()
-                self._keep(self._pairer.poll(now_s))
-                if pair := self._newest:
-                    self._newest = None
-                    return pair, list(self._infos)
-                deadline_s = self._pairer.deadline_s
+                self._keep(self.pairer.poll(now_s))
+                if work := self._next(now_s):
+                    return work
+                deadline_s = self.pairer.deadline_s
                 self._changed.wait(None if deadline_s is None else deadline_s - now_s)
         return None
 
@@ -60,6 +113,38 @@ class Inbox:
             self._changed.notify()
 
     def _keep(self, pairs: list[Pair]) -> None:
-        self.paired += sum(pair.depth is not None for pair in pairs)
-        if pairs:
-            self._newest = pairs[-1]
+        for colour, depth in pairs:
+            if depth:
+                self.paired, self.offset_s = self.paired + 1, depth.stamp_s - colour.stamp_s
+            self.skipped += self._newest is not None
+            shot = self._newest = Shot(colour, depth, self._clock.advance(colour.stamp_s, colour.arrival_s))
+            if self._has_detector and (
+                found := self._matcher.add_frame(shot, colour.stamp_s, colour.arrival_s)
+            ):
+                self._match(shot, found)
+
+    def _match(self, shot: Shot, detections: Packet) -> None:
+        self.matched += 1
+        self._trust_detector()
+        if shot.time_s > self._boxed_time_s:
+            self._detected = shot, detections
+
+    def _trust_detector(self) -> None:
+        self._detector_until_s = time.monotonic() + 2 * self._settings.detector_wait_s
+
+    def _next(self, now_s: float) -> Work | None:
+        shot, detections = self._newest, None
+        # When both sorts of work wait, they take turns.
+        if self._detected and (shot is None or shot is self._detected[0] or not self._took_detected):
+            (shot, detections), self._detected = self._detected, None
+        if shot is None:
+            return None
+        self._took_detected = detections is not None
+        if whole_frame := shot is self._newest:
+            self._newest = None
+        if per_box := self._took_detected or now_s >= self._detector_until_s:
+            self._boxed_time_s, self._detected = shot.time_s, None
+        own = (info for info in reversed(self._infos) if info.stamp_s == shot.colour.stamp_s)
+        return Work(
+            shot, next(own, self._infos[-1] if self._infos else None), whole_frame, per_box, detections
+        )

@@ -25,7 +25,7 @@ def job_description(executable: str, command: str, options: Sequence[str]) -> An
                 namespace=given.get("namespace"),
                 parameters=[*files, values],
                 output="screen",
-                on_exit=_pass_failure_on,
+                on_exit=pass_failure_on,
             )
         ]
 
@@ -40,7 +40,7 @@ def job_description(executable: str, command: str, options: Sequence[str]) -> An
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
 
-def _pass_failure_on(event: Any, context: Any) -> None:
-    # Launch itself ends with status 0 unless something raises.
+def pass_failure_on(event: Any, context: Any) -> None:
+    """Fail the launch with its node; it ends with status 0 unless something raises."""
     if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f"the job ended with status {event.returncode}")
+        raise RuntimeError(f"the node ended with status {event.returncode}")

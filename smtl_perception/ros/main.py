@@ -31,6 +31,7 @@ def run_node(arguments: Sequence[str]) -> None:
 
         node = PerceptionNode(stack.enter_context(ros_context(arguments)))
         stack.callback(node.destroy_node)
+        node.start()
         # From here on a signal only asks, so that a second one cannot break the shutdown.
         stop = Event()
         for number in _STOP_SIGNALS:

@@ -2,148 +2,199 @@
 
 from __future__ import annotations
 
-import math
-import re
-import time
-import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Thread
+from functools import partial
 from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
-from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from smtl_perception.camera.messages import to_frame
-from smtl_perception.camera.pairing import Pair, Pairer
 from smtl_perception.errors import SmtlError
-from smtl_perception.msg import Label, Objects
-from smtl_perception.ros.conversion import to_message
-from smtl_perception.ros.health import diagnose
-from smtl_perception.ros.inbox import Inbox
-from smtl_perception.ros.inputs import Input, Source, image_sources
-from smtl_perception.ros.parameters import declare_active, declare_settings
-from smtl_perception.runtime.perception import Perception
-from smtl_perception.tasks.answers import Result
+from smtl_perception.ros import diagnostics
+from smtl_perception.ros.imports import is_installed
+from smtl_perception.ros.notices import Notices, explanation
+from smtl_perception.ros.outputs import OPTIONAL_PACKAGES, Outputs
+from smtl_perception.ros.parameters import Parameters
+from smtl_perception.ros.services import SlowServices, add_task_services
+from smtl_perception.ros.settings import Settings
+from smtl_perception.ros.shelf import Shelf
+from smtl_perception.ros.stream import STREAM_SETTINGS, Stream
+from smtl_perception.ros.worker import Observer
 
 NODE_NAME = "perception"
-_FOLLOW_PERIOD_S = 0.2
-# A stream that stops just after a check is reported by the second check after it, within 5 s.
-_HEALTH_PERIOD_S = 2.0
-_REPEAT_WARNING_S = 30.0
-_REMEMBERED_WARNINGS = 64
+_FOLLOW_PERIOD_S = 0.25
 
 
-class PerceptionNode(Node):  # type: ignore[misc]
-    """The executor only pairs messages; a worker thread decodes, runs the tasks and publishes."""
+class PerceptionNode(LifecycleNode):  # type: ignore[misc]
+    """Configuring loads the tasks, and activating subscribes. The executor only pairs messages.
+
+    Whatever is in `observers` sees each decoded frame with its result: see Worker.
+    """
 
     def __init__(self, context: Context) -> None:
-        super().__init__(NODE_NAME, context=context)
-        self._settings = settings = declare_settings(self)
-        self._perception = Perception.load(
-            settings.tasks,
-            threads=settings.threads,
-            precision=settings.precision,
-            boxes=settings.boxes,
-            max_objects=settings.max_objects,
-            backbone=settings.backbone or None,
-        )
-        tasks = self._perception.tasks
-        self._outputs = {
-            name: self.create_publisher(Objects if task.per_box else Label, f"~/{name}", 10)
-            for name, task in tasks.items()
-        }
-        wait_s = settings.pairing_wait_s if self._perception.uses_depth else 0.0
-        self._inbox = Inbox(Pairer(settings.pairing_slop_s, wait_s))
-        self._inputs = self._subscribe()
-        self._paired_at_last_check = 0
-        self._warned_s: dict[str, float] = {}
-        declare_active(self, list(tasks), self._perception.precision)
+        try:
+            super().__init__(
+                NODE_NAME,
+                context=context,
+                allow_undeclared_parameters=True,
+                automatically_declare_parameters_from_overrides=True,
+            )
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise SmtlError(
+                f"ROS did not make the node: {error}. Check its arguments; ROS refuses an empty list."
+            ) from error
+        self.observers: list[Observer] = []
+        self.shelf: Shelf | None = None
+        self._outputs: Outputs | None = None
+        self._stream: Stream | None = None
+        self._failure: Exception | None = None
+        self._is_starting = False
+        self._notices = Notices(self.get_logger().warning)
+        self._options = Parameters(self, self._apply)
+        self._diagnostics = diagnostics.Diagnostics(self)
+        self.slow_services = SlowServices(self)
+        add_task_services(self.slow_services, lambda: self.shelf)
+        self._refuse_impossible_transitions()
+        self._reported: object = None
+        if missing := [
+            f"{name} ({use})" for name, use in OPTIONAL_PACKAGES.items() if not is_installed(name)
+        ]:
+            self.get_logger().info(f"Not installed, so left out: {', '.join(missing)}.")
+        self._tasks_changed = self.create_guard_condition(self._follow)
         # Simulated time stands still exactly when nothing is being published.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_FOLLOW_PERIOD_S, self._follow_publishers, clock=steady)
-        self.create_timer(_HEALTH_PERIOD_S, self._check_health, clock=steady)
-        self._sender = ThreadPoolExecutor(1, "sender")
-        self._sending: Future[None] | None = None
-        self._worker = Thread(target=self._work, name="perception", daemon=True)
-        self._worker.start()
-        listed = ", ".join(f"{name} ({task.kind})" for name, task in tasks.items())
-        self.get_logger().info(
-            f"Running {listed} in {self._perception.precision} on {settings.threads} thread(s)."
-        )
+        self.create_timer(_FOLLOW_PERIOD_S, self._follow, clock=steady)
+        self.create_timer(diagnostics.PERIOD_S, self._diagnose, clock=steady)
+
+    def start(self) -> None:
+        """Configure and activate, unless a lifecycle manager is to. A failure is raised."""
+        if not self._options.settings.autostart:
+            self.get_logger().info("Waiting to be configured and activated, as autostart is false.")
+            return
+        self._is_starting = True
+        for transition in (self.trigger_configure, self.trigger_activate):
+            transition()
+            if self._failure:
+                raise self._failure
+        self._is_starting = False
+
+    def on_configure(self, _: Any) -> TransitionCallbackReturn:
+        """Load the tasks."""
+        return self._transition(self._configure, undo=self._release)
+
+    def on_activate(self, _: Any) -> TransitionCallbackReturn:
+        """Start answering."""
+        return self._transition(self._start_stream)
+
+    def on_deactivate(self, _: Any) -> TransitionCallbackReturn:
+        """Unsubscribe, and forget earlier frames."""
+        return self._transition(self._stop_stream)
+
+    def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
+        """Unload the tasks."""
+        return self._transition(self._release)
+
+    on_shutdown = on_cleanup
 
     def destroy_node(self) -> None:
-        """Let the worker finish its frame, then release everything."""
-        self._inbox.close()
-        self._worker.join()
-        self._sender.shutdown()
-        self._perception.close()
+        """Let the threads finish what they are doing, then release everything."""
+        self.slow_services.close()
+        self._release()
         super().destroy_node()
 
-    def _subscribe(self) -> dict[str, Input]:
-        settings, inbox, resolve = self._settings, self._inbox, self.resolve_topic_name
-        # Of messages that are ready together, the executor takes these in order, so colour finds the rest.
-        wanted: dict[str, tuple[list[Source], Callable[[Any], None]]] = {
-            "camera_info": ([Source(resolve("camera_info"), CameraInfo)], inbox.add_info),
-            "depth": (
-                image_sources(resolve("depth"), "compressedDepth", settings.depth_transport),
-                inbox.add_depth,
-            ),
-            "rgb": (image_sources(resolve("rgb"), "compressed", settings.rgb_transport), inbox.add_colour),
-        }
-        if not self._perception.uses_depth:
-            del wanted["depth"]
-        return {
-            name: Input(self, name, sources, settings.reliability, deliver)
-            for name, (sources, deliver) in wanted.items()
-        }
+    def _transition(
+        self, action: Callable[[], None], undo: Callable[[], None] = lambda: None
+    ) -> TransitionCallbackReturn:
+        try:
+            action()
+        except Exception as error:  # noqa: BLE001 - rclpy would swallow it without a word.
+            undo()
+            self._failure = error
+            if not self._is_starting:
+                self.get_logger().error(explanation(error))
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
 
-    def _follow_publishers(self) -> None:
-        for stream in self._inputs.values():
-            stream.follow()
+    def _refuse_impossible_transitions(self) -> None:
+        """Answer "no" to a request such as activating an active node, at which rclpy ends the executor."""
 
-    def _check_health(self) -> None:
-        states = {name: stream.state() for name, stream in self._inputs.items()}
-        if not self._perception.uses_depth:
-            del states["camera_info"]  # No answer depends on it then.
-        paired = self._inbox.paired - self._paired_at_last_check
-        self._paired_at_last_check += paired
-        for cause, text in diagnose(states, paired, _HEALTH_PERIOD_S, self._settings.pairing_slop_s).items():
-            self._warn(text, cause)
+        def change_state(change: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
+            with self._notices.surviving("The node's state did not change"):
+                try:
+                    change(request, response)
+                except RuntimeError as error:
+                    raise SmtlError("there is no such transition from the present state.") from error
+            return response
 
-    def _work(self) -> None:
-        while taken := self._inbox.take():
-            try:
-                self._answer(*taken)
-            except SmtlError as error:
-                self._warn(f"A frame was dropped: {error}")
-            except Exception:  # noqa: BLE001 - a dead worker would leave a node that looks alive.
-                self._warn(f"A frame was dropped by a fault in smtl_perception:\n{traceback.format_exc()}")
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(change_state, service.callback)
 
-    def _answer(self, pair: Pair, infos: list[Any]) -> None:
-        frame, warnings = to_frame(pair, infos)
-        for warning in warnings:
-            self._warn(warning)
-        result = self._perception.process_frame(frame)
-        # Messages are built while the next frame is under way, and never more than one frame behind.
-        previous, self._sending = (
-            self._sending,
-            self._sender.submit(self._publish, result, pair.colour.header),
+    def _configure(self) -> None:
+        settings = self._options.settings
+        if settings.boxes == "detector" and not is_installed("vision_msgs"):
+            raise SmtlError(
+                "boxes is detector, but vision_msgs is missing. Install ros-$ROS_DISTRO-vision-msgs."
+            )
+        self._outputs = Outputs(self)
+        self._outputs.publish_tf = settings.publish_tf
+        self.shelf = Shelf(settings, self._outputs, self.get_logger(), self._tasks_changed.trigger)
+        self.shelf.watch()
+        self._options.is_configured = True
+        self._report_tasks()
+        perception = self.shelf.perception
+        listed = ", ".join(f"{name} ({task.kind})" for name, task in perception.tasks.items())
+        self.get_logger().info(
+            f"Running {listed or 'no task yet'} in {perception.precision} on {settings.threads} thread(s), "
+            f"with {perception.provider}."
         )
-        if previous:
-            previous.result()
 
-    def _publish(self, result: Result, header: Any) -> None:
-        for name, answer in result.tasks.items():
-            self._outputs[name].publish(to_message(answer, header))
+    def _start_stream(self) -> None:
+        assert self.shelf
+        assert self._outputs
+        settings, perception = self._options.settings, self.shelf.perception
+        self._stream = Stream(self, settings, perception, self._outputs.publish, self.observers)
 
-    def _warn(self, text: str, cause: str | None = None) -> None:
-        """Log each cause once in a while; rclpy throttles by line, which would hide a second cause."""
-        cause, now_s = cause or re.sub(r"\d+", "", text), time.monotonic()
-        if now_s - self._warned_s.get(cause, -math.inf) >= _REPEAT_WARNING_S:
-            if len(self._warned_s) >= _REMEMBERED_WARNINGS:
-                self._warned_s.clear()
-            self._warned_s[cause] = now_s
-            self.get_logger().warning(text)
+    def _stop_stream(self) -> None:
+        if self._stream and self.shelf:
+            self._stream.close()
+            self.shelf.perception.reset()
+        self._stream = None
+
+    def _release(self) -> None:
+        self._stop_stream()
+        for part in (self.shelf, self._outputs):
+            if part:
+                part.close()
+        self.shelf = self._outputs = None
+        self._options.is_configured = False
+        self._report_tasks()
+
+    def _apply(self, old: Settings, new: Settings) -> None:
+        if self.shelf and self._outputs:
+            self.shelf.tune(new)
+            self._outputs.publish_tf = new.publish_tf
+        if self._stream and any(getattr(old, name) != getattr(new, name) for name in STREAM_SETTINGS):
+            self._stop_stream()
+            self._start_stream()
+        elif self._stream:
+            self._stream.worker.settings = new
+
+    def _report_tasks(self) -> None:
+        running = self.shelf.perception if self.shelf else None
+        report = (list(running.tasks), running.precision, running.provider) if running else ([], "", "")
+        if report != self._reported:
+            self._reported = report
+            self._options.report(*report)
+
+    def _follow(self) -> None:
+        with self._notices.surviving("The inputs were not checked"):
+            self._report_tasks()
+            if self._stream:
+                self._stream.follow()
+
+    def _diagnose(self) -> None:
+        with self._notices.surviving("No diagnostics were published"):
+            self._diagnostics.publish(self.shelf, self._stream)

@@ -54,7 +54,7 @@ class Session:
     def __init__(self, node: Node, process: NodeProcess) -> None:
         self.process = process
         self.sent = 0
-        self._node = node
+        self.node = node
         self._sent_at: dict[float, tuple[int, float]] = {}
         self._arrivals: SimpleQueue[tuple[str, Any, float]] = SimpleQueue()
         self.tasks, self.precision = self._ask_what_runs()
@@ -67,7 +67,7 @@ class Session:
         with ExitStack() as stack:
             bag = stack.enter_context(open_bag(path))
             rgb_topic, names = _node_inputs(bag)
-            player = stack.enter_context(closing(Player(self._node, bag, names)))
+            player = stack.enter_context(closing(Player(self.node, bag, names)))
             if not player.wait_for_subscribers(_DISCOVERY_TIMEOUT_S):
                 self.process.check()
                 raise SmtlError(f"The node did not subscribe to {path}. It says:\n{self.process.log}")
@@ -100,7 +100,7 @@ class Session:
                 yield Reply(last_frame, result, arrival_s - sent_s)
 
     def _ask_what_runs(self) -> tuple[list[str], str]:
-        client = self._node.create_client(GetParameters, "perception/get_parameters")
+        client = self.node.create_client(GetParameters, "perception/get_parameters")
 
         def ask() -> Any:
             # A request can be lost while the two sides are still finding each other.
@@ -115,9 +115,9 @@ class Session:
         return list(tasks.string_array_value), precision.string_value
 
     def _listen(self, task: str) -> None:
-        topic = self._node.resolve_topic_name(f"perception/{task}")
-        publisher = self._wait_for(lambda: self._node.get_publishers_info_by_topic(topic))[0]
-        self._node.create_subscription(
+        topic = self.node.resolve_topic_name(f"perception/{task}")
+        publisher = self._wait_for(lambda: self.node.get_publishers_info_by_topic(topic))[0]
+        self.node.create_subscription(
             Label if publisher.topic_type.endswith("/Label") else Objects,
             topic,
             lambda message: self._arrivals.put((task, message, time.monotonic())),

@@ -11,72 +11,151 @@ from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
 from smtl_perception.camera.regions import MAX_BOXES
 from smtl_perception.errors import SmtlError
+from smtl_perception.ros.cameras import CAMERAS
 
+TASK_PREFIX = "task."
 _TRANSPORTS = ("auto", "raw", "compressed")
 
 
 def _about(
-    description: str, *, choices: tuple[str, ...] = (), within: tuple[float, ...] = ()
+    description: str, *, choices: tuple[str, ...] = (), within: tuple[float, ...] = (), live: bool = False
 ) -> dict[str, Any]:
-    return {"description": description, "choices": choices, "within": within}
+    """A parameter that is not `live` can change only while the node is unconfigured."""
+    return {"description": description, "choices": choices, "within": within, "live": live}
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """The parameters task.<name>.*, which may be set before that task is loaded."""
+
+    max_rate_hz: float = field(
+        default=0.0,
+        metadata=_about("The most answers a second; 0 answers every frame.", within=(0.0, 1000.0), live=True),
+    )
+    abstain_below: float = field(
+        default=-1.0,
+        metadata=_about(
+            "The confidence up to which the task abstains; if negative, the pack or the points decide.",
+            within=(-1.0, 1.0),
+            live=True,
+        ),
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What the node reads when it starts."""
+    """Every parameter's checked value."""
 
     tasks: tuple[str, ...] = field(
-        default=(), metadata=_about("Packs or folders of packs: a list, or one string with commas.")
+        default=(),
+        metadata=_about("Packs or folders: a list, or one string with commas. If empty, the built-in tasks."),
+    )
+    camera: str = field(
+        default="none",
+        metadata=_about(
+            "The driver whose topics are read, unless they are remapped.", choices=tuple(CAMERAS), live=True
+        ),
     )
     threads: int = field(default=2, metadata=_about("Threads for all tasks together.", within=(1, 256)))
     precision: str = field(default="int8", metadata=_about("The arithmetic.", choices=("int8", "fp32")))
     boxes: str = field(
         default="auto",
         metadata=_about(
-            "Whether objects are cut out by depth, or the image is one object.",
-            choices=("auto", "depth", "image"),
+            "Where boxes come from; auto takes a detector's while one publishes.",
+            choices=("auto", "depth", "image", "detector"),
         ),
     )
     max_objects: int = field(
         default=MAX_OBJECTS,
-        metadata=_about("The most objects cut out of a frame, largest first.", within=(1, MAX_BOXES)),
+        metadata=_about(
+            "The most objects in a frame: the largest, or a detector's surest.", within=(1, MAX_BOXES)
+        ),
     )
     backbone: str = field(
         default="", metadata=_about("The ResNet-18 weights file; if empty, it is downloaded once.")
     )
+    right_points: float = field(
+        default=1.0, metadata=_about("What a right room is worth.", within=(0.001, 1000.0), live=True)
+    )
+    wrong_points: float = field(
+        default=-0.5,
+        metadata=_about(
+            "What a wrong room is worth. Place tasks answer when that pays more than 0.",
+            within=(-1000.0, 0.0),
+            live=True,
+        ),
+    )
     pairing_slop_s: float = field(
-        default=SLOP_S, metadata=_about("The most that a pair's stamps may differ.", within=(0.0, 1.0))
+        default=SLOP_S,
+        metadata=_about("The most that a pair's stamps may differ.", within=(0.0, 1.0), live=True),
     )
     pairing_wait_s: float = field(
-        default=WAIT_S, metadata=_about("The longest that colour waits for its depth.", within=(0.0, 2.0))
+        default=WAIT_S,
+        metadata=_about("The longest that colour waits for its depth.", within=(0.0, 2.0), live=True),
+    )
+    detector_wait_s: float = field(
+        default=1.0,
+        metadata=_about("The longest that a frame waits for its detections.", within=(0.01, 10.0), live=True),
     )
     rgb_transport: str = field(
         default="auto",
-        metadata=_about("Read rgb or rgb/compressed; auto prefers raw.", choices=_TRANSPORTS),
+        metadata=_about("Read rgb or rgb/compressed; auto prefers raw.", choices=_TRANSPORTS, live=True),
     )
     depth_transport: str = field(
         default="auto",
-        metadata=_about("Read depth or depth/compressedDepth; auto prefers raw.", choices=_TRANSPORTS),
+        metadata=_about(
+            "Read depth, depth/compressedDepth or neither; auto prefers raw.",
+            choices=(*_TRANSPORTS, "none"),
+            live=True,
+        ),
     )
     reliability: str = field(
         default="auto",
         metadata=_about(
             "The subscriptions' reliability; auto matches each publisher.",
             choices=("auto", "reliable", "best_effort"),
+            live=True,
         ),
     )
+    publish_tf: bool = field(
+        default=True, metadata=_about("Whether known objects get frames on /tf.", live=True)
+    )
+    autostart: bool = field(
+        default=True, metadata=_about("Whether the node configures and activates itself.")
+    )
+    per_task: Mapping[str, TaskSettings] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Settings:
         """Check parameter values; those that are missing or None take their defaults."""
-        given = {entry.name: entry for entry in fields(cls) if values.get(entry.name) is not None}
-        settings = cls(**{name: _checked(entry, values[name]) for name, entry in given.items()})
-        if not settings.tasks:
-            raise SmtlError(
-                "No tasks are given. Name packs or folders of packs: `--ros-args -p tasks:=PATH`, "
-                "or `tasks:=PATH` with the launch file."
-            )
-        return settings
+        own: dict[str, Any] = {}
+        per_task: dict[str, dict[str, Any]] = {}
+        for name, value in values.items():
+            if value is not None and (entry := definition(name)):
+                task = name.removeprefix(TASK_PREFIX).rpartition(".")[0]
+                (per_task.setdefault(task, {}) if task else own)[entry.name] = _checked(name, entry, value)
+        return cls(**own, per_task={task: TaskSettings(**given) for task, given in per_task.items()})
+
+    def task(self, name: str) -> TaskSettings:
+        """Return one task's settings."""
+        return self.per_task.get(name) or TaskSettings()
+
+
+def definitions(task: str | None = None) -> dict[str, Field[Any]]:
+    """Return the node's own parameters, or those of one task, by name."""
+    if task is None:
+        return {entry.name: entry for entry in fields(Settings) if entry.metadata}
+    return {f"{TASK_PREFIX}{task}.{entry.name}": entry for entry in fields(TaskSettings)}
+
+
+def definition(name: str) -> Field[Any] | None:
+    """Return a parameter's definition, if there is such a parameter."""
+    return definitions(name.split(".")[1] if name.startswith(TASK_PREFIX) else None).get(name)
+
+
+def default_value(entry: Field[Any]) -> Any:
+    """Return a default as ROS can hold it, which an empty list is not."""
+    return "" if entry.default == () else entry.default
 
 
 def constraint(entry: Field[Any]) -> str:
@@ -86,10 +165,10 @@ def constraint(entry: Field[Any]) -> str:
     if within := entry.metadata["within"]:
         number = "a whole number" if isinstance(entry.default, int) else "a number"
         return f"{number} from {within[0]:g} to {within[1]:g}"
-    return "paths" if isinstance(entry.default, tuple) else "a path"
+    return {tuple: "paths", bool: "true or false"}.get(type(entry.default), "a path")
 
 
-def _checked(entry: Field[Any], value: Any) -> Any:
+def _checked(name: str, entry: Field[Any], value: Any) -> Any:
     # Path's own versions of these two raise on an overlong name and an unknown user.
     if isinstance(entry.default, tuple) and isinstance(value, str):
         value = [value] if os.path.exists(value) else [*map(str.strip, value.split(","))]  # noqa: PTH110
@@ -103,5 +182,5 @@ def _checked(entry: Field[Any], value: Any) -> Any:
         or (choices and value not in choices)
         or (within and not within[0] <= value <= within[1])
     ):
-        raise SmtlError(f"The parameter {entry.name} is {value!r}. Give {constraint(entry)}.")
+        raise SmtlError(f"The parameter {name} is {value!r}. Give {constraint(entry)}.")
     return value

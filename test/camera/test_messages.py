@@ -37,7 +37,7 @@ def test_depth_and_calibration_of_another_size_are_scaled():
     ("depth", "reason"),
     [
         (image(8, 6, "mono8"), "not a depth encoding"),
-        (image(8, 4, "16UC1"), "aligned"),
+        (image(8, 4, "16UC1"), "align_depth.enable"),
         (image(4, 3, "16UC1", "infrared"), "align_depth.enable"),
     ],
 )
@@ -62,3 +62,20 @@ def test_the_images_own_calibration_is_preferred_to_the_newest():
 def test_unusable_calibration_is_left_out(calibration, warned):
     frame, warnings = to_frame(Pair(COLOUR, None), [calibration])
     assert (frame.intrinsics, len(warnings)) == (None, warned)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "values", "warning"),
+    [
+        ("16UC1", np.uint16([2, 0]), "0.002 m, which is implausible. 16-bit depth is read as millimetres"),
+        ("32FC1", np.float32([1500, np.nan]), "1500.000 m, which is implausible. 32FC1 is read as metres"),
+        ("32FC1", np.float32([1.5, np.inf, np.nan, -np.inf]), ""),
+        ("16UC1", np.uint16([900, 65535, 65535]), ""),
+        ("16UC1", np.uint16([0]), ""),
+    ],
+)
+def test_depth_in_the_wrong_unit_is_noticed(encoding, values, warning):
+    depth = image(8, 6, encoding)
+    depth.data, depth.step = np.resize(values, 48).tobytes(), 8 * values.itemsize
+    _, warnings = to_frame(Pair(COLOUR, depth))
+    assert [warning in text for text in warnings] == [True] * bool(warning)

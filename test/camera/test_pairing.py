@@ -123,3 +123,14 @@ def test_a_real_kinects_stamps_all_pair(real_data, depth_delay_s):
         for s, delay in ((colour, 0), (depth, depth_delay_s))
     ]
     assert run(*arrivals)[0] == {index: index for index in range(90)}
+
+
+def test_depth_that_is_asked_for_later_holds_no_colour_back_until_it_comes():
+    pairer = Pairer(wait_s=0)
+    assert pairer.add_colour("first", 1.0, 0.0) == [("first", None)]
+    pairer.set_wait(WAIT_S)
+    pairer.add_colour("second", 1.1, 0.1)
+    assert pairer.poll(0.12) == [("second", None)]
+    pairer.add_depth("late", 1.1, 0.15)
+    pairer.add_colour("third", 1.2, 0.2)
+    assert pairer.add_depth("depth", 1.2, 0.3) == [("third", "depth")]

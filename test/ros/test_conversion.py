@@ -14,7 +14,9 @@ from smtl_perception.ros.conversion import from_message, to_message
 from smtl_perception.tasks.answers import Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
 
 CUP = ObjectAnswer((1, 2, 3, 4), "abstain", "cup", 0.4, None)
-DUCK = ObjectAnswer((0, 0, 9, 9), "known", "duck", 0.98, (0.1, 0.0, 0.8), (0, 0, 0, 1), 0.7)
+DUCK = ObjectAnswer(
+    (0, 0, 9, 9), "known", "duck", 0.98, (0.1, 0.0, 0.8), (0, 0, 0, 1), 0.7, 0, (0.1, 0.2, 0.3)
+)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ DUCK = ObjectAnswer((0, 0, 9, 9), "known", "duck", 0.98, (0.1, 0.0, 0.8), (0, 0,
         LabelAnswer("place", "unknown", "Unknown", 0.6, {"hall": 0.4}, Guess("abstain", "hall", 0.3)),
         LabelAnswer("place", "no_data", "", 0.0, {}, Guess("no_data")),
         ObjectsAnswer("objects", "no_data", []),
-        ObjectsAnswer("rotation", "known", [CUP, DUCK]),
+        ObjectsAnswer("rotation", "known", [CUP, DUCK], "depth"),
     ],
 )
 def test_answers_survive_the_wire(answer):
@@ -36,7 +38,8 @@ def test_what_is_absent_cannot_be_taken_for_zero():
     (cup,) = to_message(ObjectsAnswer("objects", "known", [CUP]), Header()).objects
     assert not cup.has_position
     assert not cup.has_rotation
-    assert all(map(math.isnan, [*cup.position_m, *cup.quaternion_xyzw, cup.rotation_confidence]))
+    assert (cup.has_size, cup.id) == (False, -1)
+    assert all(map(math.isnan, [*cup.position_m, *cup.size_m, *cup.quaternion_xyzw, cup.rotation_confidence]))
 
 
 @pytest.mark.parametrize("message_type", [msg.Guess, msg.Label, msg.Object, msg.Objects])

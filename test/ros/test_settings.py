@@ -1,26 +1,23 @@
-from dataclasses import fields, replace
-from pathlib import Path
-
 import pytest
 import yaml
 
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.settings import Settings, constraint
-
-ROOT = Path(__file__).parents[2]
+from smtl_perception.ros.settings import Settings, TaskSettings, definitions
+from tools.parameter_pages import ROOT, pages
 
 
 def test_the_parameter_file_and_the_manual_follow_the_definition():
-    text, manual = (ROOT / "config/perception.yaml").read_text(), (ROOT / "docs/ros.md").read_text()
-    values = yaml.safe_load(text)["/**"]["ros__parameters"]
-    assert list(values) == [entry.name for entry in fields(Settings)]
-    assert Settings.of(values | {"tasks": "packs"}) == replace(Settings(), tasks=("packs",))
-    for entry in fields(Settings):
-        description = entry.metadata["description"]
-        assert f"# {description}\n    # Takes {constraint(entry)}.\n    {entry.name}:" in text
-        assert (
-            f"| `{entry.name}` | {entry.default or 'empty'} | {constraint(entry)} | {description} |" in manual
-        )
+    for path, text in pages().items():
+        assert path.read_text() == text, "run python -m tools.parameter_pages"
+        assert all(name in text for name in definitions())
+    values = yaml.safe_load((ROOT / "config/perception.yaml").read_text())["/**"]["ros__parameters"]
+    assert (list(values), Settings.of(values)) == (list(definitions()), Settings())
+
+
+def test_a_task_has_settings_of_its_own():
+    settings = Settings.of({"task.threads.max_rate_hz": 5, "task.a.b.max_rate_hz": 1, "task.": 1})
+    assert settings == Settings(per_task={"threads": TaskSettings(max_rate_hz=5.0)})
+    assert settings.task("other") == TaskSettings()
 
 
 @pytest.mark.parametrize("tasks", [["a", "b/"], "a, b/", "a,b/,"])
@@ -47,6 +44,10 @@ def test_a_whole_number_serves_as_seconds():
         ("precision", "fp16"),
         ("pairing_slop_s", float("nan")),
         ("backbone", 3),
+        ("camera", "kinect"),
+        ("autostart", 1),
+        ("wrong_points", 0.5),
+        ("task.rooms.abstain_below", 50),
     ],
 )
 def test_a_bad_value_is_named_with_what_to_give(name, value):

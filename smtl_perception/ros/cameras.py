@@ -1,0 +1,70 @@
+"""Which topics each of the node's inputs may come from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+
+DETECTIONS = "vision_msgs/msg/Detection2DArray"
+_SUFFIXES = ("/compressed", "/compressedDepth")
+
+
+class Camera(NamedTuple):
+    """A driver's default topics, and what it must be told before it publishes aligned depth."""
+
+    rgb: str
+    depth: str
+    switch: str = ""
+
+
+CAMERAS = {
+    "none": Camera("rgb", "depth"),
+    "realsense": Camera(
+        "/camera/camera/color/image_raw",
+        "/camera/camera/aligned_depth_to_color/image_raw",
+        "align_depth.enable:=true",
+    ),
+    "orbbec": Camera("/camera/color/image_raw", "/camera/depth/image_raw", "depth_registration:=true"),
+    "zed": Camera("/zed/zed_node/rgb/color/rect/image", "/zed/zed_node/depth/depth_registered"),
+    "oak": Camera("/oak/rgb/image_raw", "/oak/stereo/image_raw"),
+    "webcam": Camera("/image_raw", ""),
+}
+
+
+class Source(NamedTuple):
+    """A topic, and the type of message to expect on it."""
+
+    topic: str
+    type_name: str
+
+
+def input_sources(
+    camera: str, remapped: Mapping[str, str], rgb_transport: str = "auto", depth_transport: str = "auto"
+) -> dict[str, list[Source]]:
+    """List each input's sources in order of preference. A remapped input ignores the camera's topics."""
+    rgb, depth = remapped.get("rgb", CAMERAS[camera].rgb), remapped.get("depth", CAMERAS[camera].depth)
+    image = rgb.rpartition("/")[0] if rgb.endswith(_SUFFIXES) else rgb
+    beside = "".join(image.rpartition("/")[:2]) + "camera_info"
+    infos = ["camera_info", beside] if camera == "none" else [beside]
+    if "camera_info" in remapped:
+        infos = [remapped["camera_info"]]
+    # Of messages that are ready together, the executor takes these in order, so colour finds the rest.
+    return {
+        "camera_info": [Source(topic, CAMERA_INFO) for topic in dict.fromkeys(infos)],
+        "detections": [Source(remapped.get("detections", "detections"), DETECTIONS)],
+        # depth/compressed is fine as PNG, and as JPEG it earns an explanation instead of silence.
+        "depth": _image_sources(depth, _SUFFIXES[::-1], depth_transport),
+        "rgb": _image_sources(rgb, _SUFFIXES[:1], rgb_transport),
+    }
+
+
+def _image_sources(topic: str, suffixes: tuple[str, ...], transport: str) -> list[Source]:
+    if not topic or transport == "none":
+        return []
+    raw, itself = Source(topic, IMAGE), Source(topic, COMPRESSED_IMAGE)
+    if topic.endswith(_SUFFIXES) and transport != "raw":
+        return [itself]
+    compressed = [*(Source(topic + suffix, COMPRESSED_IMAGE) for suffix in suffixes), itself]
+    return {"auto": [raw, *compressed], "raw": [raw], "compressed": compressed}[transport]

@@ -1,0 +1,145 @@
+"""The threads that decode frames, run the tasks and hand the results on."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Thread
+from typing import Any, NamedTuple
+
+from smtl_perception.camera.detections import detected_boxes
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.messages import to_frame
+from smtl_perception.camera.pairing import Pair
+from smtl_perception.errors import SmtlError
+from smtl_perception.ros.inbox import Inbox, Work
+from smtl_perception.ros.notices import Notices
+from smtl_perception.ros.packets import Packet
+from smtl_perception.ros.rates import RateLimiter
+from smtl_perception.ros.settings import Settings
+from smtl_perception.runtime.perception import Perception
+from smtl_perception.tasks.answers import ObjectsAnswer, Result
+
+_TIMINGS = 1000
+
+
+class Seen(NamedTuple):
+    """A decoded frame, with the answers of the tasks that were due and the colour image's header."""
+
+    frame: Frame
+    result: Result
+    header: Any
+
+
+Observer = Callable[[Seen], None]
+
+
+class Timing(NamedTuple):
+    """When a frame's answers went out, how long after its arrival, and how long the worker spent on it."""
+
+    published_s: float
+    latency_s: float
+    busy_s: float
+
+
+class Worker:
+    """Answers an inbox's work until it closes.
+
+    `publish` and then the `observers`, a list that may change, see each frame on one other thread, and must
+    be quick. While there is an observer, even frames that no task is due for are decoded.
+    """
+
+    def __init__(
+        self,
+        inbox: Inbox,
+        perception: Perception,
+        settings: Settings,
+        publish: Observer,
+        observers: Sequence[Observer],
+        notices: Notices,
+    ) -> None:
+        self.settings = settings
+        self.answered = self.broken = 0
+        self.boxes = ""
+        self.timings: deque[Timing] = deque(maxlen=_TIMINGS)
+        self._inbox, self._perception, self._notices = inbox, perception, notices
+        self._publish, self._observers = publish, observers
+        # Frames that run ahead of their detections must not reach the tracker, which is still behind them.
+        self._ahead = Perception({}, perception.trunk, threads=settings.threads)
+        self._limiter = RateLimiter()
+        self._sender = ThreadPoolExecutor(1, "sender")
+        self._sending: Future[None] | None = None
+        self._thread = Thread(target=self._run, name="perception", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Finish the frame that is under way, and end the threads."""
+        self._inbox.close()
+        self._thread.join()
+        self._sender.shutdown()
+        self._ahead.close()
+
+    def _run(self) -> None:
+        while work := self._inbox.take():
+            with self._notices.surviving("A frame was dropped"):
+                try:
+                    self._answer(work)
+                except Exception:
+                    self.broken += work.whole_frame
+                    raise
+
+    def _answer(self, work: Work) -> None:
+        start_s, settings = time.monotonic(), self.settings
+        rates_hz = {
+            name: settings.task(name).max_rate_hz
+            for name, task in self._perception.tasks.items()
+            if (work.per_box if task.per_box else work.whole_frame)
+        }
+        due = self._limiter.due(rates_hz, work.shot.time_s)
+        if not due and not self._observers:
+            return
+        colour = work.shot.colour.open()
+        depth, info = self._open(work.shot.depth, "Depth"), self._open(work.info, "camera_info")
+        frame, warnings = to_frame(Pair(colour, depth), [info] if info else [])
+        for warning in warnings:
+            self._notices.warn(warning)
+        seen = Seen(frame, self._process(work, frame, due), colour.header)
+        # Messages are built while the next frame is under way, and never more than one frame behind.
+        previous = self._sending
+        self._sending = self._sender.submit(self._send, seen, work, time.monotonic() - start_s)
+        if previous:
+            previous.result()
+
+    def _open(self, packet: Packet | None, name: str) -> Any:
+        try:
+            return packet.open() if packet else None
+        except SmtlError as error:
+            self._notices.warn(f"{name} is not used: {error}")
+            return None
+
+    def _process(self, work: Work, frame: Frame, due: list[str]) -> Result:
+        if detections := self._open(work.detections, "The detector's message"):
+            boxes = detected_boxes(detections, frame.size, self.settings.max_objects)
+            return self._perception.process_frame(frame, boxes, only=due)
+        if work.per_box and self.settings.boxes != "detector":
+            return self._perception.process_frame(frame, only=due)
+        tasks = {name: task for name, task in self._perception.tasks.items() if name in due}
+        self._ahead.tasks = {name: task for name, task in tasks.items() if not task.per_box}
+        answers = self._ahead.process_frame(frame).tasks
+        return Result(frame.stamp, {name: answers.get(name) or t.rule.no_data() for name, t in tasks.items()})
+
+    def _send(self, seen: Seen, work: Work, busy_s: float) -> None:
+        with self._notices.surviving("Answers were not published"):
+            self._publish(seen)
+            if seen.result.tasks:
+                self.answered += 1
+                now_s = time.monotonic()
+                self.timings.append(Timing(now_s, now_s - work.shot.colour.arrival_s, busy_s))
+        for answer in seen.result.tasks.values():
+            if isinstance(answer, ObjectsAnswer) and answer.boxes:
+                self.boxes = "detector" if answer.boxes == "given" else answer.boxes
+        for observer in tuple(self._observers):
+            with self._notices.surviving("A frame was not passed on"):
+                observer(seen)

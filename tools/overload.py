@@ -1,0 +1,61 @@
+"""Send the node ten times the frames that it can answer: python -m tools.overload PACKS."""
+
+from __future__ import annotations
+
+import time
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from smtl_perception.ros.session import node_session
+from tools.real_bags import write_tabletop
+from tools.stress import Rig, Shot, read_shots
+
+_FRAMES = 30
+_PROBE_HZ = 10.0
+_MOST_FRAME_TIMES = 3
+
+
+def main(
+    packs: list[Path],
+    data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
+    seconds: float = 10.0,
+    factor: float = 10.0,
+    threads: int = 2,
+    precision: str = "int8",
+) -> None:
+    """Print the age of the results; fail if its 95th percentile reaches three frame times."""
+    with TemporaryDirectory() as scratch:
+        shots = read_shots(write_tabletop(data, Path(scratch), _FRAMES))
+    with node_session(packs, {"threads": threads, "precision": precision}) as session:
+        rig = Rig(session, session.tasks)
+        _film(rig, shots, _PROBE_HZ, 4.0)
+        alone_ms, first = float(rig.diagnostics["frame_time_ms"]), len(rig.sent_s)
+        _film(rig, shots, factor * 1000 / alone_ms, seconds)
+        time.sleep(1)
+        ages_ms = [1000 * (at_s - rig.sent_s[n]) for n, at_s in rig.complete().items() if n >= first]
+    sent, frame_ms = len(rig.sent_s) - first, 1000 * seconds / len(ages_ms)
+    median, slow, worst = np.percentile(ages_ms, [50, 95, 100])
+    print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s)")
+    print(f"a frame takes {alone_ms:.1f} ms at {_PROBE_HZ:g} Hz, and {frame_ms:.1f} ms under this load")
+    print(f"sent {sent / seconds:.0f} Hz, answered {1000 / frame_ms:.1f} Hz ({sent / len(ages_ms):.1f} to 1)")
+    for name, age_ms in ("median", median), ("95th percentile", slow), ("oldest", worst):
+        print(f"age, {name}: {age_ms:.1f} ms, or {age_ms / frame_ms:.2f} frame times")
+    raise typer.Exit(int(slow >= _MOST_FRAME_TIMES * frame_ms))
+
+
+def _film(rig: Rig, shots: list[Shot], rate_hz: float, length_s: float) -> None:
+    start_s = time.monotonic()
+    for tick, shot in enumerate(cycle(shots)):
+        time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
+        if time.monotonic() - start_s >= length_s:
+            return
+        rig.send(shot, time.time())
+
+
+if __name__ == "__main__":
+    typer.run(main)

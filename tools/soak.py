@@ -1,0 +1,134 @@
+"""Run the node for long under abuse: python -m tools.soak PACKS [--minutes 30].
+
+Real 640x480 frames loop at 30 Hz, with their stamps. The camera dies and returns once a minute, one frame
+in a hundred is broken, and a pack is swapped every 10 s, by the service and by its file in turn.
+"""
+
+from __future__ import annotations
+
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from smtl_perception.outputs import staged
+from smtl_perception.ros.session import Session, node_session
+from smtl_perception.runtime.task import find_packs
+from smtl_perception.srv import LoadTask
+from tools.real_bags import RATE_HZ, write_tabletop
+from tools.stress import Rig, Shot, read_shots
+
+_LOOP_FRAMES = 150
+_SWAP_PERIOD_S, _DEATH_PERIOD_S, _DEAD_S = 10.0, 60.0, 3.0
+_MOST_GROWTH, _LEAST_ANSWERED, _LONGEST_SWAP_S = 0.05, 0.99, 0.5
+
+
+def main(
+    packs: list[Path],
+    data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
+    minutes: float = 30.0,
+    threads: int = 2,
+) -> None:
+    """Print what happened; fail on a crash, growing memory, unanswered frames or a slow swap."""
+    with TemporaryDirectory() as scratch:
+        shots = read_shots(write_tabletop(data, Path(scratch), _LOOP_FRAMES))
+        folder = Path(scratch, "tasks")
+        folder.mkdir()
+        files = [Path(shutil.copy(file, folder)) for file in find_packs(packs).values()]
+        with node_session([folder], {"threads": threads}) as session, ThreadPoolExecutor(1) as thread:
+            rig, stop = Rig(session, session.tasks), Event()
+            swapping = thread.submit(_swap, session, files, stop)
+            try:
+                good, memory_mb = _film(session, rig, shots, minutes * 60)
+            finally:
+                stop.set()
+            swaps = swapping.result()
+            time.sleep(2)
+            answered, has_crashed = rig.complete(), session.process.process.poll() is not None
+    has_crashed |= session.process.process.returncode != 0 or "Traceback" in session.process.log
+    lost_s = np.array([rig.sent_s[number] for number in good if number not in answered])
+    share = 1 - len(lost_s) / len(good)
+    # Each minute's median, since a swap holds two copies of a task for a moment.
+    later_mb = [float(np.median(memory_mb[at : at + 60])) for at in range(60, len(memory_mb), 60)]
+    later_mb = later_mb or memory_mb[-1:]
+    growth = max(abs(mb / later_mb[0] - 1) for mb in later_mb)
+    print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s), for {minutes:g} min")
+    print(f"crash: {'yes' if has_crashed else 'no'}")
+    print(f"memory: {later_mb[0]:.0f} MB after the first minute, {later_mb[-1]:.0f} MB at the end; ", end="")
+    print(f"it strayed by at most {growth:.1%}, and peaked at {max(memory_mb):.0f} MB")
+    print(f"answered: {len(good) - len(lost_s)} of {len(good)} good pairs ({share:.2%})")
+    print("node:", ", ".join(f"{key} {n}" for key, n in rig.diagnostics.items() if key.startswith("dropped")))
+    for way, spans in swaps.items():
+        took_s = [end_s - start_s for start_s, end_s in spans] or [np.nan]
+        lost = sum(int(((lost_s >= start_s) & (lost_s <= end_s)).sum()) for start_s, end_s in spans)
+        print(
+            f"swaps by {way}: {len(spans)}, {np.median(took_s):.3f} s median, {max(took_s):.3f} s longest; "
+            f"{lost} frames lost during them"
+        )
+    is_slow = any(end_s - start_s > _LONGEST_SWAP_S for spans in swaps.values() for start_s, end_s in spans)
+    raise typer.Exit(int(has_crashed or growth > _MOST_GROWTH or share < _LEAST_ANSWERED or is_slow))
+
+
+def _film(session: Session, rig: Rig, shots: list[Shot], length_s: float) -> tuple[list[int], list[float]]:
+    """Return the numbers of the good frames, and the node's memory at each second."""
+    good, memory_mb, start_s, is_plugged_in = [], [], time.monotonic(), True
+    for tick in range(round(length_s * RATE_HZ)):
+        time.sleep(max(0.0, start_s + tick / RATE_HZ - time.monotonic()))
+        if tick % RATE_HZ == 0:
+            session.process.check()
+            status = Path(f"/proc/{session.process.process.pid}/status").read_text()
+            memory_mb.append(int(status.partition("VmRSS:")[2].split()[0]) / 1024)
+        is_alive = not 0 <= tick / RATE_HZ % _DEATH_PERIOD_S - 33 < _DEAD_S
+        if is_alive != is_plugged_in:
+            is_plugged_in = is_alive
+            (rig.plug_in if is_alive else rig.unplug)()
+        if is_alive:
+            shot, is_broken = shots[tick % len(shots)], tick % 100 == 50
+            number = rig.send(
+                _broken(shot, tick // 100) if is_broken else shot, 1 + tick % len(shots) / RATE_HZ
+            )
+            good += [] if is_broken else [number]
+    return good, memory_mb
+
+
+def _broken(shot: Shot, way: int) -> Shot:
+    ways = (
+        shot._replace(rgb=shot.rgb.replace(b"rgb8", b"hsv8", 1)),
+        shot._replace(rgb=shot.rgb[:1000]),
+        shot._replace(depth=shot.depth[:1000]),
+    )
+    return ways[way % len(ways)]
+
+
+def _swap(session: Session, files: list[Path], stop: Event) -> dict[str, list[tuple[float, float]]]:
+    """Return when each swap began and ended."""
+    spans: dict[str, list[tuple[float, float]]] = {"service": [], "file": []}
+    client = session.node.create_client(LoadTask, "perception/load_task")
+    first_s = time.monotonic()
+    for turn in count():
+        if stop.wait(first_s + (turn + 1) * _SWAP_PERIOD_S - time.monotonic()):
+            break
+        file, way = files[turn // 2 % len(files)], list(spans)[turn % 2]
+        if way == "file":
+            with staged(file, replace=True) as draft:
+                shutil.copy(file, draft)
+        start_s = time.monotonic()
+        if way == "service":
+            client.call_async(LoadTask.Request(pack=file.stem))
+        while (
+            session.process.log.count("]: Replaced ") <= turn and time.monotonic() - start_s < _SWAP_PERIOD_S
+        ):
+            time.sleep(0.02)
+        spans[way].append((start_s, time.monotonic()))
+    return spans
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,105 @@
+"""What the soak and the overload share: a camera of the tool's own, and a watch on the node."""
+
+from __future__ import annotations
+
+import struct
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import CameraInfo, Image
+
+from smtl_perception.datasets.bag_files import open_bag
+from smtl_perception.msg import Label, Objects
+from smtl_perception.ros.context import new_publisher
+from smtl_perception.ros.packets import Packet
+from smtl_perception.ros.session import Session
+
+_TOPICS = {"camera_info": CameraInfo, "depth": Image, "rgb": Image}
+_HISTORY = 30
+
+
+class Shot(NamedTuple):
+    """One frame's serialised messages."""
+
+    camera_info: bytes
+    depth: bytes
+    rgb: bytes
+
+
+def read_shots(bag: Path) -> list[Shot]:
+    """Hold a raw bag of tools.real_bags in memory, so that reading it costs nothing later."""
+    contents: dict[str, list[bytes]] = defaultdict(list)
+    with open_bag(bag) as opened:
+        for channel, _, content in opened.records([f"/{topic}" for topic in _TOPICS]):
+            contents[channel.topic].append(bytes(content))
+    return [Shot(*parts) for parts in zip(*(contents[f"/{topic}"] for topic in _TOPICS), strict=True)]
+
+
+class Rig:
+    """Feeds a session's node. Frames are numbered as they are sent."""
+
+    def __init__(self, session: Session, tasks: list[str]) -> None:
+        self.sent_s: list[float] = []
+        self.answered_s: dict[str, dict[int, float]] = {task: {} for task in tasks}
+        self.diagnostics: dict[str, str] = {}
+        self._numbers: dict[float, int] = {}
+        node = self._node = session.node
+        self._publishers = [new_publisher(node, kind, topic, _HISTORY) for topic, kind in _TOPICS.items()]
+        for subscription in list(node.subscriptions):
+            node.destroy_subscription(subscription)
+        for task in tasks:
+            self._listen(task)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._note_diagnostics, 10)
+        while not self._publishers[-1].get_subscription_count():
+            session.process.check()
+            time.sleep(0.05)
+        time.sleep(1.0)
+
+    def send(self, shot: Shot, stamp_s: float) -> int:
+        """Publish a frame under a new stamp, and return its number."""
+        stamp = struct.pack("<iI", int(stamp_s), int(stamp_s % 1 * 1e9))
+        number = self._numbers[Packet.of(shot.rgb[:4] + stamp, Image).stamp_s] = len(self.sent_s)
+        contents = [b"".join((content[:4], stamp, memoryview(content)[12:])) for content in shot]
+        for publisher, content in zip(self._publishers[:-1], contents, strict=False):
+            publisher.publish(content)
+        self.sent_s.append(time.monotonic())
+        self._publishers[-1].publish(contents[-1])
+        return number
+
+    def unplug(self) -> None:
+        """Withdraw the camera's topics, as when its driver dies."""
+        for publisher in self._publishers:
+            self._node.destroy_publisher(publisher)
+
+    def plug_in(self) -> None:
+        """Bring the topics back."""
+        self._publishers = [
+            new_publisher(self._node, kind, topic, _HISTORY) for topic, kind in _TOPICS.items()
+        ]
+
+    def complete(self) -> dict[int, float]:
+        """Return when the last answer came, for each frame that every task answered."""
+        times = list(self.answered_s.values())
+        return {n: max(task[n] for task in times) for n in set(times[0]).intersection(*times)}
+
+    def _listen(self, task: str) -> None:
+        topic = self._node.resolve_topic_name(f"perception/{task}")
+        kind = (
+            Label
+            if self._node.get_publishers_info_by_topic(topic)[0].topic_type.endswith("/Label")
+            else Objects
+        )
+
+        def note(content: bytes) -> None:
+            packet = Packet.of(content, kind)
+            self.answered_s[task][self._numbers[packet.stamp_s]] = packet.arrival_s
+
+        self._node.create_subscription(kind, topic, note, 100, raw=True)
+
+    def _note_diagnostics(self, message: Any) -> None:
+        for status in message.status:
+            if status.name.startswith(self._node.get_namespace()[1:]):
+                self.diagnostics |= {entry.key: entry.value for entry in status.values}
