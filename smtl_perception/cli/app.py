@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from smtl_perception import __version__
-from smtl_perception.cli import benchmark, demo, packs, predict, replay, ros, score
+from smtl_perception.cli import benchmark, demo, packs, predict, replay, ros, score, teach
 from smtl_perception.cli.terminal import note
 from smtl_perception.errors import SmtlError
 
@@ -15,6 +15,7 @@ for command in (demo.demo, packs.train, packs.evaluate, packs.info, predict.pred
     app.command()(command)
 app.command()(replay.replay)
 app.command()(score.score)
+app.command()(teach.teach)
 app.command(context_settings=ros.NODE_CONTEXT)(ros.node)
 app.add_typer(benchmark.app, name="benchmark")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -76,3 +77,15 @@ class Fitted:
     tensors: Tensors
     validation_accuracy: float | None
     calibration: dict[str, float]
+
+
+def even_shares(samples: Sequence[Sample], most: int) -> list[int]:
+    """Thin the labels with the most samples evenly, and return the indices of the `most` that are left."""
+    by_label = defaultdict(list)
+    for index, sample in enumerate(samples):
+        by_label[sample.label].append(index)
+    chosen: list[int] = []
+    for done, own in enumerate(sorted(by_label.values(), key=len)):
+        share = min(len(own), (most - len(chosen)) // (len(by_label) - done))
+        chosen += [own[(2 * step + 1) * len(own) // (2 * share)] for step in range(share)]
+    return sorted(chosen)

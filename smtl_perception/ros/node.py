@@ -21,7 +21,9 @@ from smtl_perception.ros.services import SlowServices, add_task_services
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.shelf import Shelf
 from smtl_perception.ros.stream import STREAM_SETTINGS, Stream
+from smtl_perception.ros.teaching import Teaching
 from smtl_perception.ros.worker import Observer
+from smtl_perception.srv import Teach
 
 NODE_NAME = "perception"
 _FOLLOW_PERIOD_S = 0.25
@@ -63,6 +65,10 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         ]:
             self.get_logger().info(f"Not installed, so left out: {', '.join(missing)}.")
         self._tasks_changed = self.create_guard_condition(self._follow)
+        self._teaching = Teaching(
+            lambda: self.shelf, self.observers, self._tasks_changed.trigger, self.get_logger()
+        )
+        self.slow_services.add(Teach, "teach", self._teaching.handle)
         # Simulated time stands still exactly when nothing is being published.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_FOLLOW_PERIOD_S, self._follow, clock=steady)
@@ -101,6 +107,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
     def destroy_node(self) -> None:
         """Let the threads finish what they are doing, then release everything."""
         self.slow_services.close()
+        self._teaching.close()
         self._release()
         super().destroy_node()
 

@@ -10,6 +10,7 @@ import csv
 import fcntl
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,6 +38,11 @@ def listed(folder: Path) -> list[Sample]:
     return (read_labels_csv(table) or []) if table.exists() else []
 
 
+def frames_by_label(samples: Iterable[Sample]) -> dict[str, int]:
+    """Count each label's frames."""
+    return dict(sorted(Counter(sample.label for sample in samples).items()))
+
+
 def sync_folder(folder: Path) -> None:
     """Make the names in a folder outlast a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
@@ -56,7 +62,7 @@ class Album:
             self.samples = listed(folder)
             # A user may have added columns of their own.
             rows = read_table(self.table, ("image", "label")) if self.samples else ()
-            self._cells = {sample: row.cells for sample, row in zip(self.samples, rows, strict=True)}
+            self._rows = {s: _row(s, row.cells) for s, row in zip(self.samples, rows, strict=True)}
             self._sweep()
         except BaseException:
             os.close(self._lock)
@@ -79,7 +85,7 @@ class Album:
 
     def write_table(self, draft: Path, samples: Sequence[Sample]) -> None:
         """Write what is to become the table."""
-        rows = [self._row(sample) for sample in samples]
+        rows = [self._rows.get(sample) or _row(sample, self._texts(sample)) for sample in samples]
         columns = dict.fromkeys(column for row in rows for column in row if column)
         with draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
@@ -94,22 +100,14 @@ class Album:
             self.folder.rmdir()
         os.close(self._lock)
 
-    def _row(self, sample: Sample) -> dict[str, str]:
-        texts = self._cells.get(sample) or {
+    def _texts(self, sample: Sample) -> dict[str, str]:
+        return {
             "image": sample.image.relative_to(self.folder).as_posix(),
             "depth": sample.depth.relative_to(self.folder).as_posix() if sample.depth else "",
             "label": sample.label,
             "group": sample.group or "",
             **({"split": sample.split} if sample.split else {}),
         }
-        numbers = {
-            **({} if sample.time is None else {"time": sample.time}),
-            **dict(zip(("x0", "y0", "x1", "y1"), sample.box or (), strict=False)),
-            **(sample.intrinsics._asdict() if sample.intrinsics else {}),
-        }
-        row = {column: text_cell(text) for column, text in texts.items()}
-        # Never three decimals, which could be read as thousands.
-        return row | {column: f"{x:.4f}".removesuffix(".0000") for column, x in numbers.items()}
 
     def _sweep(self) -> None:
         for draft in self.folder.glob(".smtl-*"):
@@ -137,6 +135,17 @@ def write_pictures(stem: Path, frame: Frame) -> tuple[Path, Path | None]:
     depth_mm = np.rint(frame.depth_m * 1000)
     _write(depth, np.where(depth_mm <= np.iinfo(np.uint16).max, depth_mm, 0).astype(np.uint16), ())
     return image, depth
+
+
+def _row(sample: Sample, texts: dict[str, str]) -> dict[str, str]:
+    numbers = {
+        **({} if sample.time is None else {"time": sample.time}),
+        **dict(zip(("x0", "y0", "x1", "y1"), sample.box or (), strict=False)),
+        **(sample.intrinsics._asdict() if sample.intrinsics else {}),
+    }
+    row = {column: text_cell(text) for column, text in texts.items()}
+    # Never three decimals, which could be read as thousands.
+    return row | {column: f"{x:.4f}".removesuffix(".0000") for column, x in numbers.items()}
 
 
 def _write(path: Path, picture: Array, options: Sequence[int]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.errors import SmtlError
+from smtl_perception.fitting.lesson import even_shares
 from smtl_perception.fitting.recipes import FAST
 from smtl_perception.fitting.views import Views
 from smtl_perception.outputs import staged
@@ -27,8 +27,8 @@ from smtl_perception.teaching.album import Album, sync_folder
 from smtl_perception.teaching.features import Features
 from smtl_perception.teaching.packs import KINDS, fit_pack, foundation
 
-# A head gains nothing from more, and they bound the wait after a showing.
-_FITTED_CROPS = 1200
+# A pack is fitted to no more frames than this, which bounds the wait after a showing.
+FITTED_FRAMES = 1000
 
 
 class Course:
@@ -48,9 +48,8 @@ class Course:
     def recall(self, samples: Sequence[Sample], room: int) -> None:
         """Fetch the features of the frames that stay, with room for new ones."""
         recipe, header = FAST[self.kind], self._base.header
-        chosen = part_of(samples, "train")
-        if self.kind == "objects":
-            chosen = _even_shares(chosen, _FITTED_CROPS)
+        training = part_of(samples, "train")
+        chosen = [training[index] for index in even_shares(training, FITTED_FRAMES)]
         require(chosen, self.kind, self.input.name)
         views = Views(self.input, self.kind == "objects", recipe.views, recipe.augmentation)
         adapter = hashlib.sha256(save(self._base.tensors)).hexdigest()
@@ -92,6 +91,9 @@ class Course:
 
     @one_thread_libraries()
     def _fit(self) -> bytes:
+        chosen = even_shares(self._fitted, FITTED_FRAMES)
+        self._features.select(chosen)
+        self._fitted = [self._fitted[index] for index in chosen]
         seen = [self._fingerprints[sample] for sample in self._fitted]
         pack = fit_pack(self._base, self.album.folder.name, self._fitted, self._features, seen)
         if self._signature() != self._found:
@@ -148,15 +150,3 @@ class Course:
         if asked and asked != kind:
             raise SmtlError(f"The task {name} is of the kind {kind}, not {asked}. Teach one of another name.")
         return kind
-
-
-def _even_shares(samples: Sequence[Sample], most: int) -> list[Sample]:
-    """Thin the labels that have most frames, until about `most` are left."""
-    by_label = defaultdict(list)
-    for sample in samples:
-        by_label[sample.label].append(sample)
-    chosen: set[Sample] = set()
-    for done, own in enumerate(sorted(by_label.values(), key=len)):
-        share = min(len(own), max(10, (most - len(chosen)) // (len(by_label) - done)))
-        chosen.update(own[index * len(own) // share] for index in range(share))
-    return [sample for sample in samples if sample in chosen]

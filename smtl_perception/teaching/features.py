@@ -62,6 +62,12 @@ class Features:
                 file.write_bytes(_checksum(row.tobytes()) + row.tobytes())
         self._count += 1
 
+    def select(self, samples: Sequence[int]) -> None:
+        """Go on with only these samples, given in rising order."""
+        for place, sample in enumerate(samples):
+            self._rows[place] = self._rows[sample]
+        self._count = len(samples)
+
     def keep_only(self, fingerprints: Iterable[int]) -> None:
         """Delete the files of all other samples, and of other recipes."""
         wanted = {self._file(fingerprint).name for fingerprint in fingerprints}

@@ -13,7 +13,7 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.lanes import one_thread_libraries
-from smtl_perception.teaching.album import sync_folder, write_pictures
+from smtl_perception.teaching.album import frames_by_label, sync_folder, write_pictures
 from smtl_perception.teaching.course import Course
 from smtl_perception.teaching.thinning import Thinner
 
@@ -59,6 +59,11 @@ class Showing:
     def needs_depth(self) -> bool:
         """Whether the task has an adapter that looks at depth."""
         return self._course.input.name != "rgb"
+
+    @property
+    def taught(self) -> dict[str, int]:
+        """The frames of each of the task's labels, which include this showing's once it is learned."""
+        return frames_by_label(self._course.album.samples)
 
     @property
     def is_full(self) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -38,8 +37,7 @@ class Teacher:
 
     def labels(self, task: str) -> dict[str, int]:
         """Count the frames of each of a task's labels."""
-        samples = album.listed(self.pack_of(task).with_suffix(album.SUFFIX))
-        return dict(sorted(Counter(sample.label for sample in samples).items()))
+        return album.frames_by_label(album.listed(self.pack_of(task).with_suffix(album.SUFFIX)))
 
     def pack_of(self, task: str) -> Path:
         """Return where a task's pack belongs. Only a valid name has one, so it is always in the folder."""

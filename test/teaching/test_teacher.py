@@ -9,6 +9,7 @@ from smtl_perception.camera.frame import Frame
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.pack import Pack
+from smtl_perception.teaching import course
 from smtl_perception.teaching import showing as showings
 from smtl_perception.teaching.teacher import Teacher
 from smtl_perception.training.job import train
@@ -190,3 +191,12 @@ def test_a_blank_view_can_be_taught(trunk, ask, things, tmp_path):
             showing.add(Frame(np.zeros((48, 64, 3), np.uint8)))
             (answer,) = ask(showing.finish(), things[0][:1])
         assert answer.status != "known"
+
+
+def test_a_pack_is_fitted_to_even_shares_of_many_frames(teacher, things, teach, ask, monkeypatch):
+    monkeypatch.setattr(course, "FITTED_FRAMES", 9)
+    pack = teach(teacher, things[2][:12:2])
+    assert sum(teacher.labels("things").values()) == 18
+    assert Pack.read(pack).header.training.samples == 9
+    shown = [own[2] for own in things[:3]]
+    assert [answer.label for answer in ask(pack, shown)] == [sample.label for sample in shown]
