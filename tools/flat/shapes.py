@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -46,19 +47,28 @@ def moved(model: Model, offset_m: Vector, yaw_deg: float = 0.0) -> Model:
     return [replace(part, vertices_m=part.vertices_m @ turn.T + offset_m) for part in model]
 
 
+@cache
+def _grid_faces(rows: int, columns: int) -> Array:
+    index = np.arange(rows * columns).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+@cache
+def _unit_grid(columns: int, rows: int) -> Array:
+    return np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), axis=-1)
+
+
 def _surface(grid_m: Array, paint: Vector, uv: Array | None = None) -> Model:
     """Triangulate a grid of points, which faces the side where its columns run right and its rows up."""
-    index = np.arange(grid_m.size // 3).reshape(grid_m.shape[:2])
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
-    faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-    return [Part(grid_m.reshape(-1, 3), faces, np.asarray(paint, float), uv)]
+    return [Part(grid_m.reshape(-1, 3), _grid_faces(*grid_m.shape[:2]), np.asarray(paint, float), uv)]
 
 
 def panel(corner_m: Vector, right_m: Vector, up_m: Vector, paint: Vector, tiled: bool = False) -> Model:
     """Make a one-sided rectangle; a picture covers it once or, if `tiled`, repeats every metre."""
     edges_m = np.array([right_m, up_m], float)
     size_m = np.linalg.norm(edges_m, axis=1)
-    steps = np.stack(np.meshgrid(*(np.linspace(0, 1, int(s / MAX_EDGE_M) + 2) for s in size_m)), axis=-1)
+    steps = _unit_grid(*(int(s / MAX_EDGE_M) + 2 for s in size_m))
     uv = steps.reshape(-1, 2) * (size_m if tiled else 0.999) if np.ndim(paint) == 3 else None
     return _surface(steps @ edges_m + corner_m, paint, uv)
 
