@@ -11,8 +11,8 @@ from queue import Empty
 from threading import Event
 from typing import Any
 
+import numpy as np
 from lifecycle_msgs.srv import GetState
-from rclpy.duration import Duration
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
@@ -37,6 +37,7 @@ _FIXED = {
     "rgb_transport": "raw",
     "depth_transport": "raw",
     "pairing_slop_s": 0.0,
+    "pairing_wait_s": 2.0,
 }
 _PATIENCE_S = 120.0
 _POLL_S = 0.1
@@ -47,7 +48,7 @@ class Lockstep(Session):
 
     def __init__(self, node: Node, process: NodeProcess) -> None:
         self._publishers = {topic: new_publisher(node, kind, topic[1:]) for topic, kind in _INPUTS.items()}
-        self._camera = CameraWriter(self._publish)
+        self._camera, self._had_depth = CameraWriter(self._publish), False
         super().__init__(node, process)
         # Discovery keeps its order: a node that answers this client knows the subscriptions made before it.
         self._state = node.create_client(GetState, "perception/get_state")
@@ -60,6 +61,9 @@ class Lockstep(Session):
         if self.node.count_publishers(topic) > 1:
             raise SmtlError(f"Something else publishes on {topic}. Give this replay another --namespace.")
         self._camera.frame_id = frame_id
+        if frame.depth_m is None and self._had_depth:  # An unusable image ends the node's wait for one.
+            self._camera.raw("/depth", stamp, np.zeros((1, 1), np.uint8), "none")
+        self._had_depth |= frame.depth_m is not None
         self._camera.frame(stamp, frame)
         answers: dict[str, Answer] = {}
         deadline_s = time.monotonic() + _PATIENCE_S
@@ -80,8 +84,6 @@ class Lockstep(Session):
     def _publish(self, topic: str, _type: str, _time_ns: int, content: bytes) -> None:
         if topic == "/rgb":
             # Topics keep no order among themselves, and colour must find its depth and calibration there.
-            for other in ("/camera_info", "/depth"):
-                self._publishers[other].wait_for_all_acked(Duration(seconds=_PATIENCE_S))
             self._catch_up()
         self._publishers[topic].publish(content)
 

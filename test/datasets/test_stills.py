@@ -1,0 +1,47 @@
+import cv2
+import numpy as np
+import pytest
+
+from smtl_perception.datasets.bag_writer import write_bag
+from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.datasets.sources import begun, read_source
+from smtl_perception.datasets.stills import stamped
+
+CROPS = [f"box/box_1/box_1_1_{frame}_{kind}.png" for frame in (1, 6) for kind in ("crop", "depthcrop")]
+
+
+def write(root, names, table=None):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        image = np.full((240, 320), 900, np.uint16) if "depth" in name else np.zeros((240, 320, 3), np.uint8)
+        cv2.imwrite(str(root / name), image)
+    if table:
+        (root / "labels.csv").write_text(table)
+    return root
+
+
+@pytest.mark.parametrize(
+    ("names", "table", "stamps"),
+    [
+        (["1.png", "2.png"], None, [0, 0.2]),
+        (["cup/1.png", "mug/2.png"], None, [0, 100]),
+        (CROPS, None, [0, 100]),
+        (["1.png", "2.png"], "image,label\n1.png,Hall\n2.png,Hall", [0, 0.2]),
+        (["1.png", "2.png"], "image,label,x0,y0,x1,y1\n1.png,cup,0,0,9,9\n2.png,mug,0,0,9,9", [0, 100]),
+        (
+            ["1.png", "2.png"],
+            "image,label,time,x0,y0,x1,y1\n1.png,cup,3,0,0,9,9\n2.png,cup,4,0,0,9,9",
+            [3, 4],
+        ),
+    ],
+)
+def test_only_a_sequence_runs_at_the_frame_rate(tmp_path, names, table, stamps):
+    assert [shot.frame.stamp for shot in read_source(write(tmp_path, names, table))] == stamps
+
+
+def test_rods_crops_are_whole_objects_however_large_and_in_a_bag_too(tmp_path):
+    rod = write(tmp_path / "rod", CROPS)
+    write_bag(stamped(rod, read_dataset(rod)), tmp_path / "bag")
+    frames = write(tmp_path / "frames", ["1.png", "1_depth.png"])
+    sources = [rod, tmp_path / "bag", frames]
+    assert [begun(read_source(source), "auto")[1] for source in sources] == ["image", "image", "auto"]
