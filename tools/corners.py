@@ -149,7 +149,7 @@ def _row(outcomes: dict[Condition, list[Outcome]], condition: Condition) -> str:
         cells += [
             f"{np.mean(hits):.1%}",
             f"{np.mean(gaps):+.1f} ± {1.96 * np.std(gaps) / len(gaps) ** 0.5:.1f}",
-            f"{np.mean(uncorrected or [0]):.1%}",
+            f"{np.mean(uncorrected or [False]):.1%}",
             f"{np.mean(confidences):.1%}",
             f"{calibration_error(confidences, hits):.3f}",
             f"{sum(known)} of {len(known)}",

@@ -41,7 +41,8 @@ def poster(style: Style) -> Model:
     """Make a conference poster or a print."""
     rng = style.rng
     picture = _sheets(rng, _any_colour(rng), 9) if rng.random() < 0.6 else landscape(rng, *rng.random(2))
-    return framed(*rng.uniform((0.5, 0.5), (0.85, 0.85)), (0, -0.02, 1.3), WHITE, picture)
+    width_m, height_m = rng.uniform(0.5, 0.85, 2)
+    return framed(width_m, height_m, (0, -0.02, 1.3), WHITE, picture)
 
 
 def cupboard(style: Style) -> Model:

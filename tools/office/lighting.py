@@ -36,9 +36,9 @@ def photograph(
     rgb: Array, depth_m: Array, camera: Camera, pose: Pose, turn_deg: float, night: bool, rng: Generator
 ) -> Array:
     """Light a raw rendering, and add exposure control, the blur of a turn between frames, and noise."""
-    gain = _illumination(_world_points_m(depth_m, camera, pose), night).astype(np.float32)
+    gain: Array = _illumination(_world_points_m(depth_m, camera, pose), night).astype(np.float32)
     gain = cv2.resize(gain, depth_m.shape[::-1])
-    picture = develop(rgb, depth_m, LAMPS if night else CLOUDY) * gain[..., None]
+    picture: Array = develop(rgb, depth_m, LAMPS if night else CLOUDY) * gain[..., None]
     # Exposure control makes up only part of a change in brightness.
     picture *= ((105 if night else 135) / max(picture.mean(), 1)) ** 0.6
     # The shutter is open for a larger share of a frame at night.

@@ -66,7 +66,7 @@ def _track(floor: Floor, drive: Drive, rng: Generator) -> Array:
     path_m = PchipInterpolator(along_m, waypoints_m)(np.arange(0, along_m[-1], STEP_M))
     path_m = gaussian_filter1d(path_m[:: -1 if drive.backwards else 1], 0.2 / STEP_M, axis=0, mode="nearest")
     dx, dy = np.gradient(path_m, axis=0).T
-    return np.c_[path_m, np.unwrap(np.arctan2(dy, dx))]
+    return np.column_stack([path_m, np.unwrap(np.arctan2(dy, dx))])
 
 
 def _with_turn(visit: Array) -> Array:
