@@ -32,6 +32,16 @@ class Cloud(NamedTuple):
         np.multiply(points[2], ((rows - camera.cy) / camera.fy)[:, None], out=points[1])
         return cls(points, points[2] > 0, step)
 
+    def colours(self, rgb: Array) -> Array:
+        """Return the colour of each cell of a whole image."""
+        first = self.step // 2
+        # Two takes are several times quicker than copying a strided view.
+        return rgb[first :: self.step].take(np.arange(first, rgb.shape[1], self.step), axis=1)
+
+    def at(self, indices: Array) -> Array:
+        """Return the 3xN points of some cells, given by their flat indices."""
+        return self.points.reshape(3, -1).take(indices, axis=1)
+
 
 def noise_m(z: Array) -> Array:
     """Return how far a reading strays from its surface, which grows with the square of the distance."""

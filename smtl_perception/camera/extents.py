@@ -29,7 +29,8 @@ class Extent(NamedTuple):
     def of(cls, points: Array, cell_radians: float) -> Extent:
         """Measure 3xN points, each of which stands for a cell."""
         strays = int(_STRAY_SHARE * points.shape[1])
-        (x0, x1), (y0, y1), (z0, z1) = np.sort(points)[:, [strays, -1 - strays]].tolist()
+        ordered = np.sort(points)
+        (x0, y0, z0), (x1, y1, z1) = ordered[:, strays].tolist(), ordered[:, -1 - strays].tolist()
         cell_m = cell_radians * (z0 + z1) / 2
         return cls(
             ((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2), (x1 - x0 + cell_m, y1 - y0 + cell_m, z1 - z0)

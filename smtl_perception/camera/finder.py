@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from smtl_perception.camera.cutout import MAX_OBJECTS, cut_out
-from smtl_perception.camera.encodings import camera_of
+from smtl_perception.camera.cutout import MAX_OBJECTS, Thing, cut_out
+from smtl_perception.camera.extents import extents_in
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import MAX_BOXES, Box
 from smtl_perception.errors import SmtlError
@@ -23,7 +23,7 @@ class Found(NamedTuple):
 
 
 class BoxFinder:
-    """Finds the boxes of frames that come without any."""
+    """Finds a frame's boxes, and what depth says of each."""
 
     def __init__(self, source: str = "auto", max_objects: int = MAX_OBJECTS) -> None:
         if source not in BOX_SOURCES:
@@ -34,19 +34,25 @@ class BoxFinder:
         self._stream_has_depth = False
 
     def find(self, frame: Frame) -> Found:
-        """Cut the objects out of depth, or take the whole image for one."""
-        source = self._choose(frame) if self._source == "auto" else self._source
-        if source == "image":
-            return Found(source, [(0, 0, *frame.size)])
-        if frame.depth_m is None:
-            return Found(source, None)
-        return Found(source, cut_out(frame.depth_m, camera_of(frame, per_box=False), self._max_objects))
+        """Return the boxes alone."""
+        source, things = self.things(frame)
+        return Found(source, None if things is None else [thing.box for thing in things])
+
+    def things(self, frame: Frame, given: list[Box] | None = None) -> tuple[str, list[Thing] | None]:
+        """Measure the given boxes, or cut the objects out of depth, or take the whole image for one."""
+        source = "given" if given is not None else self._choose(frame)
+        if source == "depth":
+            return source, cut_out(frame, self._max_objects)
+        boxes = [(0, 0, *frame.size)] if given is None else given
+        return source, list(map(Thing, boxes, extents_in(frame, boxes)))
 
     def reset(self) -> None:
         """Forget whether the stream has had depth."""
         self._stream_has_depth = False
 
     def _choose(self, frame: Frame) -> str:
+        if self._source != "auto":
+            return self._source
         width, height = frame.size
         is_frame = frame.intrinsics is not None or (
             width >= _SMALLEST_FRAME[0] and height >= _SMALLEST_FRAME[1]

@@ -1,7 +1,8 @@
-"""In which direction a box lies, in the camera's optical frame."""
+"""Boxes round things, and the direction in which a box lies in the camera's optical frame."""
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
@@ -23,3 +24,14 @@ def turn_to_ray(box: Box, camera: Intrinsics | None) -> Array:
     x, y, z = ray / np.linalg.norm(ray)
     k = 1 / (1 + z)
     return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
+
+
+def joined(a: Box, b: Box) -> Box:
+    """Return the box round two boxes."""
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def box_round(mask: Array, left: int = 0, top: int = 0) -> Box:
+    """Return the box round a uint8 mask, whose corner may be elsewhere than the image's."""
+    x, y, width, height = cv2.boundingRect(mask)
+    return left + x, top + y, left + x + width, top + y + height

@@ -16,8 +16,7 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.camera.encodings import Crop, Encoding, camera_of, encode
-from smtl_perception.camera.extents import extents_in
-from smtl_perception.camera.finder import BoxFinder, Found
+from smtl_perception.camera.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, grown
 from smtl_perception.camera.tracking import Tracker
@@ -119,21 +118,21 @@ class Perception:
         """Answer for a checked frame, with all tasks or `only` some. Boxes are end-exclusive."""
         loaded = self.tasks
         tasks = {name: task for name, task in loaded.items() if only is None or name in only}
-        given = None if boxes is None else Found("given", checked_boxes(boxes, frame.size))
+        given = None if boxes is None else checked_boxes(boxes, frame.size)
         has_depth = frame.depth_m is not None and self.uses_depth and bool(frame.depth_m.max() > 0)
         fed = {name: task for name, task in tasks.items() if has_depth or not task.needs_depth}
         with one_thread_libraries():
             # The whole-frame streams start first, so that finding boxes overlaps them.
             frame_jobs = self._start(frame, [(0, 0, *frame.size)], fed, per_box=False)
-            source, found = "", None
+            source, things = "", None
             # Objects are followed even while their tasks are skipped, so that ids depend on no task's rate.
             if any(task.per_box for task in loaded.values()):
-                source, found = given or self._finder.find(frame)
-            if found is None:
+                source, things = self._finder.things(frame, given)
+            if things is None:
                 fed = {name: task for name, task in fed.items() if not task.per_box}
-            found = found or []
+            found, extents = [x.box for x in things or []], [x.extent for x in things or []]
             box_jobs = self._start(frame, found, fed, per_box=True)
-            sighting = Sighting(frame, found, extents_in(frame, found), self._tracker.update(frame, found))
+            sighting = Sighting(frame, found, extents, self._tracker.update(frame, found))
             for job in frame_jobs + box_jobs:
                 job.take_over()
             # And they are decided first, while the helpers finish the last boxes.

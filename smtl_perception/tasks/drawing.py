@@ -11,16 +11,27 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.regions import Box, resize
 from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, Result
 from smtl_perception.tasks.rotations import rotated_axes
+from smtl_perception.tasks.tags import INK, Colour, Line, Tags
 
 _WIDTH_PX = (720, 1280)
-_FONT, _FONT_SCALE, _LINE_PX = cv2.FONT_HERSHEY_SIMPLEX, 0.55, 22
-_INK = (20, 20, 24)
+_MOST_TAGGED = 40
+_LONGEST_LABEL = 28
 _COLOURS = {
     "known": (120, 230, 140),
     "unknown": (140, 190, 255),
     "abstain": (255, 205, 90),
     "no_data": (190, 190, 190),
 }
+# An object keeps its colour as long as its id. None of these is an abstention's amber.
+_OBJECT_COLOURS = (
+    _COLOURS["known"],
+    (110, 215, 255),
+    (255, 160, 210),
+    (195, 170, 255),
+    (110, 240, 220),
+    (200, 240, 110),
+    (245, 245, 245),
+)
 _AXIS_COLOURS = ((255, 70, 70), (70, 230, 70), (80, 130, 255))
 
 
@@ -28,48 +39,60 @@ def caption(answer: LabelAnswer | ObjectAnswer) -> str:
     """Put an answer into a few words."""
     if answer.status == "no_data":
         return "no data"
-    return f"{answer.label}{'?' if answer.status == 'abstain' else ''} {answer.confidence:.0%}"
+    label = (
+        answer.label if len(answer.label) <= _LONGEST_LABEL else f"{answer.label[: _LONGEST_LABEL - 3]}..."
+    )
+    return f"{label}{'?' if answer.status == 'abstain' else ''} {answer.confidence:.0%}"
 
 
 def annotate(rgb: Array, result: Result) -> Array:
-    """Return a copy, at a size that can be read, with labels, boxes and each rotation's x, y and z axes."""
+    """Return a copy, at a size that can be read, with boxes, ids, labels and each rotation's axes."""
     scale = float(np.clip(max(rgb.shape[:2]), *_WIDTH_PX)) / max(rgb.shape[:2])
     canvas = resize(rgb, (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))))
     by_box: dict[Box, list[ObjectAnswer]] = defaultdict(list)
-    lines = []
+    heading: list[Line] = []
     for name, answer in result.tasks.items():
         if isinstance(answer, LabelAnswer):
-            lines.append((f"{name}: {caption(answer)}", answer.status))
+            heading.append((f"{name}: {caption(answer)}", _COLOURS[answer.status]))
         elif answer.status == "no_data":
-            lines.append((f"{name}: no data", answer.status))
+            heading.append((f"{name}: no data", _COLOURS[answer.status]))
         else:
             for found in answer.objects:
-                by_box[found.box].append(found)
+                x0, y0, x1, y1 = (round(side * scale) for side in found.box)
+                by_box[x0, y0, x1, y1].append(found)
+    lines = {box: _lines(answers, index) for index, (box, answers) in enumerate(by_box.items())}
     for box, answers in by_box.items():
-        _draw_object(canvas, np.rint(np.array(box) * scale).astype(int).tolist(), answers)
-    for row, (text, status) in enumerate(lines):
-        _draw_text(canvas, text, 6, 6 + row * (_LINE_PX + 2), _COLOURS[status])
+        for colour, thickness in ((INK, 3), (lines[box][0][1], 2)):
+            cv2.rectangle(canvas, box[:2], (box[2] - 1, box[3] - 1), colour, thickness)
+        for found in answers:
+            if found.quaternion_xyzw and found.status == "known":
+                _draw_axes(canvas, box, rotated_axes(found.quaternion_xyzw))
+    largest = sorted(by_box, key=lambda box: (box[0] - box[2]) * (box[3] - box[1]))[:_MOST_TAGGED]
+    tags = Tags(canvas, heading, largest)
+    # A small box has the fewest places for its tag, so it chooses first.
+    for box in reversed(largest):
+        tags.add(box, lines[box])
+    tags.draw()
     return canvas
 
 
-def _draw_object(canvas: Array, box: list[int], answers: list[ObjectAnswer]) -> None:
+def _lines(answers: list[ObjectAnswer], index: int) -> list[Line]:
+    """Name a box once for each label that the tasks give it, sure answers first."""
+    number = answers[0].id
+    own = _OBJECT_COLOURS[(index if number is None else number - 1) % len(_OBJECT_COLOURS)]
+    lines: dict[str, Line] = {}
+    for answer in sorted(answers, key=lambda answer: answer.status != "known"):
+        colour: Colour = own if answer.status == "known" else _COLOURS[answer.status]
+        prefix = "" if lines or number is None else f"#{number} "
+        lines.setdefault(answer.label, (prefix + caption(answer), colour))
+    return list(lines.values())
+
+
+def _draw_axes(canvas: Array, box: Box, axes: Array) -> None:
+    """Draw x, y and z in red, green and blue, the farthest first."""
     x0, y0, x1, y1 = box
-    cv2.rectangle(canvas, (x0, y0), (x1, y1), _COLOURS[answers[0].status], 2)
     centre = np.array([x0 + x1, y0 + y1]) // 2
-    by_label: dict[str, ObjectAnswer] = {}
-    for answer in answers:
-        by_label.setdefault(answer.label, answer)
-        if answer.quaternion_xyzw and answer.status == "known":
-            for axis, colour in zip(rotated_axes(answer.quaternion_xyzw), _AXIS_COLOURS, strict=True):
-                tip = centre + np.rint(axis[:2] * 0.6 * min(x1 - x0, y1 - y0)).astype(int)
-                cv2.line(canvas, centre.tolist(), tip.tolist(), colour, 2, cv2.LINE_AA)
-    top = max(0, y0 - _LINE_PX * len(by_label))
-    for row, answer in enumerate(by_label.values()):
-        _draw_text(canvas, caption(answer), x0, top + row * _LINE_PX, _COLOURS[answer.status])
-
-
-def _draw_text(canvas: Array, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
-    width = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)[0][0] + 8
-    x = max(0, min(x, canvas.shape[1] - width))
-    cv2.rectangle(canvas, (x, y), (x + width, y + _LINE_PX - 1), colour, cv2.FILLED)
-    cv2.putText(canvas, text, (x + 4, y + _LINE_PX - 6), _FONT, _FONT_SCALE, _INK, 1, cv2.LINE_AA)
+    for axis, colour in sorted(zip(axes, _AXIS_COLOURS, strict=True), key=lambda pair: -pair[0][2]):
+        tip = centre + np.rint(axis[:2] * 0.6 * min(x1 - x0, y1 - y0)).astype(int)
+        for ink, thickness in ((INK, 4), (colour, 2)):
+            cv2.line(canvas, centre.tolist(), tip.tolist(), ink, thickness, cv2.LINE_AA)

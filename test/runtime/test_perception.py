@@ -117,7 +117,7 @@ def test_millimetres_and_metres_agree(perception, table_view):
 @pytest.mark.parametrize("depth", [None, np.full((240, 320), np.nan)])
 def test_without_depth_only_the_tasks_that_need_it_have_no_data(perception, table_view, depth):
     found = answers(perception, table_view[0], depth=depth)
-    assert found["objects"] == {"kind": "objects", "status": "no_data", "objects": [], "boxes": "depth"}
+    assert (found["objects"]["status"], found["objects"]["objects"]) == ("no_data", [])
     assert (found["scene"]["status"], found["scene"]["label"]) == ("no_data", "")
 
 

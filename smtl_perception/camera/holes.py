@@ -1,0 +1,54 @@
+"""Dark, shiny and steep surfaces give no depth. A hole in the table that is not its colour is an object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.geometry import box_round
+from smtl_perception.camera.patches import CROSS
+from smtl_perception.camera.regions import Box
+
+_FEWEST_CELLS = 12
+_LEAST_AREA = 10
+_MOST_HOLES = 16
+_OTHER_COLOUR = 40
+_GLARE = (245, 245, 245), (255, 255, 255)
+_SURROUND_CELLS = 8
+
+
+class Hole(NamedTuple):
+    """Cells with no depth: their box in the grid, and their flat indices."""
+
+    box: Box
+    indices: Array
+
+
+def holes_in(table: Array, on_plane: Array, valid: Array, rgb: Array) -> Iterator[Hole]:
+    """Yield each solid hole inside the table's outline in the picture."""
+    inside = cv2.fillConvexPoly(np.zeros(valid.shape, np.uint8), cv2.convexHull(table), (1,))
+    solid = cv2.morphologyEx(inside & ~valid, cv2.MORPH_OPEN, CROSS)
+    outlines = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:_MOST_HOLES]:
+        if cv2.contourArea(outline) < _LEAST_AREA:
+            return
+        x, y, width, height = cv2.boundingRect(outline)
+        own = np.s_[y : y + height, x : x + width]
+        around = np.s_[
+            max(0, y - _SURROUND_CELLS) : y + height + _SURROUND_CELLS,
+            max(0, x - _SURROUND_CELLS) : x + width + _SURROUND_CELLS,
+        ]
+        colour = cv2.mean(rgb[around], on_plane[around].view(np.uint8))
+        low, high = (tuple(level + change for level in colour) for change in (-_OTHER_COLOUR, _OTHER_COLOUR))
+        hole = solid[own] & ~(cv2.inRange(rgb[own], low, high) | cv2.inRange(rgb[own], *_GLARE))
+        if cv2.countNonZero(hole) < _FEWEST_CELLS or not on_plane[around].any():
+            continue
+        hole &= cv2.drawContours(np.zeros_like(hole), [outline], 0, (1,), cv2.FILLED, offset=(-x, -y))
+        hole = cv2.morphologyEx(hole, cv2.MORPH_OPEN, CROSS)
+        rows, columns = np.nonzero(hole)
+        if len(rows) >= _FEWEST_CELLS:
+            yield Hole(box_round(hole, x, y), (rows + y) * valid.shape[1] + columns + x)

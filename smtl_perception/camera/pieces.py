@@ -1,0 +1,151 @@
+"""What is measured of each patch of raised cells, and of each two that meet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.patches import Patches
+
+LARGEST_M = 0.6
+_TOUCH_M = 0.025
+_GROUNDED_M = 0.025
+
+
+class Place(NamedTuple):
+    """Where a cell is: in the grid, on the plane's floor plan, above the plane and from the camera."""
+
+    column: float
+    row: float
+    across_m: float
+    along_m: float
+    height_m: float
+    depth_m: float
+
+
+@dataclass(eq=False)
+class Piece:
+    """Raised cells that belong together, given by their flat indices."""
+
+    indices: Array
+    low: Place
+    high: Place
+    mean: Place
+    area_m2: float
+    inner_share: float
+    bend: float
+    rgb: list[float]
+    # The longer side of its floor plan.
+    width_m: float = field(init=False)
+    # Small enough for an object, and so no wall or furniture.
+    fits: bool = field(init=False)
+    # Seen to reach down to the plane.
+    grounded: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        low, high = self.low, self.high
+        self.width_m = max(high.across_m - low.across_m, high.along_m - low.along_m)
+        self.fits = max(high.height_m, self.width_m) < LARGEST_M
+        self.grounded = low.height_m < _GROUNDED_M
+
+    def gap_m(self, other: Piece) -> float:
+        """Return the gap between the upright boxes round two pieces."""
+        return max(max(self.low[k] - other.high[k], other.low[k] - self.high[k]) for k in (2, 3, 4))
+
+    def in_line(self, other: Piece, axis: int = 0) -> float:
+        """Return the share of the narrower piece's columns, or rows, that the other has too."""
+        shared = min(self.high[axis], other.high[axis]) - max(self.low[axis], other.low[axis]) + 1
+        return shared / (min(self.high[axis] - self.low[axis], other.high[axis] - other.low[axis]) + 1)
+
+    def take(self, other: Piece) -> None:
+        """Grow by another piece, and keep this one's bend and colour."""
+        share = len(other.indices) / (len(self.indices) + len(other.indices))
+        self.mean = Place(*[a + share * (b - a) for a, b in zip(self.mean, other.mean, strict=True)])
+        self.low, self.high = Place(*map(min, self.low, other.low)), Place(*map(max, self.high, other.high))
+        self.inner_share += share * (other.inner_share - self.inner_share)
+        self.indices = np.concatenate([self.indices, other.indices])
+        self.area_m2 += other.area_m2
+        self.__post_init__()
+
+
+def measure(patches: Patches, places: Array, rgb: Array, cell_radians: float) -> dict[int, Piece]:
+    """Sum up each patch, by its number. `places` is 4xHxW, with the last four fields of a Place."""
+    flat, width = patches.numbers.ravel(), patches.numbers.shape[1]
+    indices = np.flatnonzero(flat > 0)
+    if not len(indices):
+        return {}
+    indices = indices.take(np.argsort(flat.take(indices), kind="stable"))
+    ends = np.searchsorted(flat.take(indices), np.arange(1, flat.max() + 1, dtype=np.uint8), "right")
+    starts = np.concatenate([[0], ends[:-1]])
+    values = np.empty((11, len(indices)), np.float32)
+    rows = indices // width
+    values[0], values[1] = indices - rows * width, rows
+    places.reshape(4, -1).take(indices, axis=1, out=values[2:6], mode="wrap")
+    values[6] = patches.inner.take(indices)
+    # A step in depth is no bend of the surface.
+    values[7] = cv2.patchNaNs(patches.bend.take(indices), 0).ravel().clip(-0.5, 0.5)
+    values[8:11] = rgb.reshape(-1, 3).take(indices, axis=0).T
+    lows, highs = (way.reduceat(values[:6], starts, axis=1).T.tolist() for way in (np.minimum, np.maximum))
+    means = (np.add.reduceat(values, starts, axis=1) / (ends - starts)).T.tolist()
+    pieces = {}
+    for number, (start, end, low, high, mean) in enumerate(
+        zip(starts.tolist(), ends.tolist(), lows, highs, means, strict=True), 1
+    ):
+        area_m2 = (end - start) * (cell_radians * mean[5]) ** 2
+        pieces[number] = Piece(
+            indices[start:end],
+            Place(*low),
+            Place(*high),
+            Place(*mean[:6]),
+            area_m2,
+            mean[6],
+            mean[7],
+            mean[8:],
+        )
+    return pieces
+
+
+class Contacts:
+    """For each two patches, counts of nearby cells. A shared edge counts about twice its length."""
+
+    def __init__(self, patches: Patches, z: Array) -> None:
+        flat, valley, width = patches.numbers.ravel(), patches.valley.ravel(), z.shape[1]
+        # The longest stride reaches across the shadow that a depth camera casts beside an object.
+        strides = (2, 2 * width, 4)
+        starts = [np.flatnonzero((flat[:-n] != flat[n:]) & (flat[:-n] > 0) & (flat[n:] > 0)) for n in strides]
+        first = np.concatenate(starts)
+        stride = np.repeat(strides, [len(some) for some in starts])
+        middle, second = first + stride // 2, first + stride
+        gap_m, close = z.take(second) - z.take(first), stride != strides[-1]
+        touching = np.abs(gap_m) < _TOUCH_M
+        smooth = touching & close & (flat[middle] > 0) & ~(valley[first] | valley[middle] | valley[second])
+        a, b = flat[first].astype(np.intp), flat[second].astype(np.intp)
+        forth = (slice(None), touching, smooth, close & (gap_m > -_TOUCH_M))
+        back = (*forth[:3], close & (gap_m < _TOUCH_M))
+        size = int(flat.max()) + 1
+        pairs = [
+            codes[kind] + index * size * size
+            for codes, kinds in ((a * size + b, forth), (b * size + a, back))
+            for index, kind in enumerate(kinds)
+        ]
+        self._counts = np.bincount(np.concatenate(pairs), minlength=4 * size * size).reshape(4, size, size)
+        # Side by side in the picture; touching; touching with no valley; the first not behind the second.
+        self.beside, self.touching, self.smooth, self.covering = self._counts
+
+    def of(self, number: int) -> dict[int, int]:
+        """Return the patches beside one, each with how much it touches it. The closest come first."""
+        beside, touching = self._counts[:2, number].tolist()
+        ranked = sorted(
+            [(-touching[n], -count, n) for n, count in enumerate(beside) if count and n != number]
+        )
+        return {n: touching[n] for _, _, n in ranked}
+
+    def join(self, host: int, other: int) -> None:
+        """Count a patch's contacts as its host's."""
+        self._counts[:, host] += self._counts[:, other]
+        self._counts[:, :, host] += self._counts[:, :, other]
+        self.beside[:, other] = 0
