@@ -1,4 +1,4 @@
-"""The hand-over from the executor's thread to the worker: the newest pair, and nothing older."""
+"""The hand-over from the executor's thread to the worker: the newest pair and, but for a swap, no other."""
 
 from __future__ import annotations
 
@@ -16,6 +16,11 @@ from smtl_perception.ros.settings import Settings
 
 if TYPE_CHECKING:
     from smtl_perception.ros.packets import Packet
+
+# During a swap and just after it, frames may queue for this long instead of being skipped.
+_SWAP_S, _LONGEST_QUEUE_S = 3.0, 0.5
+# A node that already skips more than this share of recent frames would never catch up.
+_BUSY_SHARE, _RECENT_FRAMES = 0.25, 20
 
 
 class Shot(NamedTuple):
@@ -47,10 +52,11 @@ class Inbox:
         self._matcher: DetectionMatcher[Shot, Packet] = DetectionMatcher(settings.detector_wait_s)
         self._clock = FrameClock()
         self._infos: deque[Packet] = deque(maxlen=RECENT_INFOS)
-        self._newest: Shot | None = None
+        self._waiting: deque[Shot] = deque()
+        self._skipped_share = 0.0
         self._detected: tuple[Shot, Packet] | None = None
         self._has_detector = self._took_detected = self._closed = False
-        self._detector_until_s = self._boxed_time_s = -math.inf
+        self._detector_until_s = self._queue_until_s = self._boxed_time_s = -math.inf
         self._changed = Condition()
 
     def expect_depth(self, expected: bool) -> None:
@@ -68,6 +74,12 @@ class Inbox:
                 self._trust_detector()
             self._has_detector = expected
 
+    def expect_swap(self) -> None:
+        """Say that other work is about to slow the worker for a moment, which should cost no frame."""
+        with self._changed:
+            if self._skipped_share < _BUSY_SHARE:
+                self._queue_until_s = time.monotonic() + _SWAP_S
+
     def add_colour(self, packet: Packet) -> None:
         """Take a colour image."""
         with self._changed:
@@ -78,7 +90,7 @@ class Inbox:
         """Take a depth image."""
         with self._changed:
             self._keep(self.pairer.add_depth(packet, packet.stamp_s, packet.arrival_s))
-            if self._newest:
+            if self._waiting:
                 self._changed.notify()
 
     def add_info(self, packet: Packet) -> None:
@@ -116,12 +128,22 @@ class Inbox:
         for colour, depth in pairs:
             if depth:
                 self.paired, self.offset_s = self.paired + 1, depth.stamp_s - colour.stamp_s
-            self.skipped += self._newest is not None
-            shot = self._newest = Shot(colour, depth, self._clock.advance(colour.stamp_s, colour.arrival_s))
+            self._make_room(colour.arrival_s)
+            shot = Shot(colour, depth, self._clock.advance(colour.stamp_s, colour.arrival_s))
+            self._waiting.append(shot)
             if self._has_detector and (
                 found := self._matcher.add_frame(shot, colour.stamp_s, colour.arrival_s)
             ):
                 self._match(shot, found)
+
+    def _make_room(self, arrival_s: float) -> None:
+        if self._waiting and arrival_s - self._waiting[0].colour.arrival_s > _LONGEST_QUEUE_S:
+            self._queue_until_s = -math.inf
+        skips = bool(self._waiting) and arrival_s >= self._queue_until_s
+        self._skipped_share += (skips - self._skipped_share) / _RECENT_FRAMES
+        if skips:
+            self.skipped += len(self._waiting)
+            self._waiting.clear()
 
     def _match(self, shot: Shot, detections: Packet) -> None:
         self.matched += 1
@@ -133,15 +155,16 @@ class Inbox:
         self._detector_until_s = time.monotonic() + 2 * self._settings.detector_wait_s
 
     def _next(self, now_s: float) -> Work | None:
-        shot, detections = self._newest, None
+        shot = first = self._waiting[0] if self._waiting else None
+        detections = None
         # When both sorts of work wait, they take turns.
         if self._detected and (shot is None or shot is self._detected[0] or not self._took_detected):
             (shot, detections), self._detected = self._detected, None
         if shot is None:
             return None
         self._took_detected = detections is not None
-        if whole_frame := shot is self._newest:
-            self._newest = None
+        if whole_frame := shot is first:
+            self._waiting.popleft()
         if per_box := self._took_detected or now_s >= self._detector_until_s:
             self._boxed_time_s, self._detected = shot.time_s, None
         own = (info for info in reversed(self._infos) if info.stamp_s == shot.colour.stamp_s)

@@ -86,6 +86,11 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
                 raise self._failure
         self._is_starting = False
 
+    def expect_swap(self) -> None:
+        """Let frames queue for a moment. Call it, from any thread, before work that slows the worker."""
+        if stream := self._stream:
+            stream.inbox.expect_swap()
+
     def on_configure(self, _: Any) -> TransitionCallbackReturn:
         """Load the tasks."""
         return self._transition(self._configure, undo=self._release)
@@ -147,7 +152,13 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             )
         self._outputs = Outputs(self)
         self._outputs.publish_tf = settings.publish_tf
-        self.shelf = Shelf(settings, self._outputs, self.get_logger(), self._tasks_changed.trigger)
+        self.shelf = Shelf(
+            settings,
+            self._outputs,
+            self.get_logger(),
+            before_load=self.expect_swap,
+            after_change=self._tasks_changed.trigger,
+        )
         self.shelf.watch()
         self._options.is_configured = True
         self._report_tasks()

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.folders import TaskFolders, Version, version_of
+from smtl_perception.ros.memory import return_freed_memory
 from smtl_perception.ros.notices import Notices, explanation, printable
 from smtl_perception.ros.settings import Settings
 from smtl_perception.runtime.perception import Perception
@@ -19,6 +20,7 @@ from smtl_perception.tasks.kinds.place import Place, break_even
 from smtl_perception.tasks.names import task_name
 
 _POLL_S = 0.1
+_TIDY_AFTER_S = 0.5
 # A file that is broken or gone for less than this is taken to be on its way.
 PATIENCE_S = 2.0
 
@@ -44,7 +46,13 @@ class Shelf:
     """Owns the node's Perception. Any thread may call it, and a refusal changes nothing."""
 
     def __init__(
-        self, settings: Settings, display: Display, logger: Any, changed: Callable[[], None]
+        self,
+        settings: Settings,
+        display: Display,
+        logger: Any,
+        *,
+        before_load: Callable[[], None] = lambda: None,
+        after_change: Callable[[], None] = lambda: None,
     ) -> None:
         self.settings, self.folders = settings, TaskFolders(settings.tasks)
         # Before the packs are read, so that a change meanwhile is not missed.
@@ -58,7 +66,7 @@ class Shelf:
             backbone=settings.backbone or None,
         )
         self._display, self._logger, self._notices = display, logger, Notices(logger.warning)
-        self._changed = changed
+        self._before_load, self._after_change = before_load, after_change
         self._files = dict(self.folders.packs)
         # For empty folders, Perception falls back on the built-in tasks, which nobody asked for.
         for name in self.perception.tasks.keys() - self._files.keys():
@@ -67,7 +75,7 @@ class Shelf:
         self._refused: dict[Path, str] = {}
         # Loading is slow, and `tune` must not wait for it.
         self._loading, self._tuning = RLock(), Lock()
-        self._closed = Event()
+        self._closed, self._swapped_s = Event(), time.monotonic()
         self._watcher = Thread(target=self._watch, name="watcher", daemon=True)
         self.tune(settings)
 
@@ -115,7 +123,8 @@ class Shelf:
                 self._files[name] = file
                 self._settle(file, version_of(file))
             self.perception.put(name, task)
-        self._changed()
+        self._swapped_s = time.monotonic()
+        self._after_change()
         self._logger.info(f"{'Loaded' if is_new else 'Replaced'} {name} ({task.kind}).")
 
     def unload(self, name: str) -> None:
@@ -127,7 +136,8 @@ class Shelf:
             self.perception.remove(name)
             self._files.pop(name, None)
             self._display.remove(name)
-        self._changed()
+        self._swapped_s = time.monotonic()
+        self._after_change()
         self._logger.info(f"Unloaded {name}.")
 
     def tune(self, settings: Settings) -> None:
@@ -151,7 +161,12 @@ class Shelf:
                     self._act(file, change, is_final=now_s - change.since_s >= PATIENCE_S)
 
     def _watch(self) -> None:
+        tidied_s = 0.0
         while not self._closed.wait(_POLL_S):
+            # A little later, since the worker holds the old task until its frame is done.
+            if tidied_s != self._swapped_s and time.monotonic() - self._swapped_s > _TIDY_AFTER_S:
+                tidied_s = self._swapped_s
+                return_freed_memory()
             with self._notices.surviving("The task folders were not checked"):
                 self.poll(time.monotonic())
 
@@ -194,6 +209,7 @@ class Shelf:
 
     def _load(self, file: Path) -> str:
         name, version = task_name(file), version_of(file)
+        self._before_load()
         self.put(name, self.perception.prepare(file), file)
         self._settle(file, version)
         return name

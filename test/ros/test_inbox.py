@@ -27,6 +27,21 @@ def test_only_the_newest_is_kept_and_the_rest_are_counted():
     assert (work.shot.colour.stamp_s, work.info.stamp_s, inbox.skipped, inbox.pairer.late) == (1.2, 1.2, 2, 1)
 
 
+def test_frames_queue_during_a_swap_unless_that_would_lag():
+    inbox = new_inbox()
+    inbox.expect_swap()
+    for stamp_s in (1, 2, 3):
+        inbox.add_colour(packet(stamp_s))
+    assert [take(inbox)[0], take(inbox)[0], inbox.skipped] == [1, 2, 0]
+    inbox.add_colour(SimpleNamespace(stamp_s=4, arrival_s=time.monotonic() + 0.6))
+    assert [take(inbox)[0], inbox.skipped] == [4, 1]
+    for stamp_s in range(5, 50):
+        inbox.add_colour(packet(stamp_s))
+        if stamp_s == 30:
+            inbox.expect_swap()
+    assert take(inbox)[0] == 49
+
+
 def test_a_detector_is_used_while_it_publishes_and_holds_only_the_boxes_back():
     inbox = new_inbox()
     inbox.expect_detections(True)

@@ -23,7 +23,7 @@ def folder(tmp_path, colour_only_pack):
 @pytest.fixture
 def shelf(folder):
     display = SimpleNamespace(open=lambda *_: None, remove=lambda _: None)
-    shelf = Shelf(Settings.of({"tasks": str(folder)}), display, logging.getLogger(), lambda: None)
+    shelf = Shelf(Settings.of({"tasks": str(folder)}), display, logging.getLogger())
     times_s = count(step=10 * PATIENCE_S)
     shelf.glance = lambda: [shelf.poll(now_s) for now_s in [next(times_s)] * 2]
     shelf.settle = lambda: (shelf.glance(), shelf.glance())
