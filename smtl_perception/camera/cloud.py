@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
@@ -34,9 +35,9 @@ class Cloud(NamedTuple):
 
     def colours(self, rgb: Array) -> Array:
         """Return the colour of each cell of a whole image."""
-        first = self.step // 2
-        # Two takes are several times quicker than copying a strided view.
-        return rgb[first :: self.step].take(np.arange(first, rgb.shape[1], self.step), axis=1)
+        height, width = self.valid.shape
+        cells = rgb[: height * self.step, : width * self.step]
+        return cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
     def at(self, indices: Array) -> Array:
         """Return the 3xN points of some cells, given by their flat indices."""
@@ -45,5 +46,5 @@ class Cloud(NamedTuple):
 
 def noise_m(z: Array) -> Array:
     """Return how far a reading strays from its surface, which grows with the square of the distance."""
-    strays_m: Array = np.maximum(np.float32(0.008), np.float32(0.005) * z * z)
+    strays_m: Array = (np.float32(0.005) * z * z).clip(0.008, np.inf)
     return strays_m

@@ -92,8 +92,8 @@ def _is_round_a_hole(own: Array, valid: Array, middle: tuple[slice, slice]) -> b
 
 def _reaching(own: Array, middle: tuple[slice, slice]) -> Array:
     """Drop the neighbours that only show at the box's edge."""
-    count, parts = cv2.connectedComponents(cv2.dilate(own.view(np.uint8), np.ones((3, 3), np.uint8)))
-    reaches = np.zeros(count, bool)
+    count, numbers = cv2.connectedComponents(cv2.dilate(own.view(np.uint8), np.ones((3, 3), np.uint8)))
+    parts, reaches = numbers.astype(np.intp), np.zeros(count, bool)
     reaches[parts[middle][own[middle]]] = True
     kept: Array = own & reaches[parts]
     return kept

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from itertools import permutations
+from operator import itemgetter
 
+from smtl_perception.camera.contacts import Contacts, hand_over
 from smtl_perception.camera.patches import REACH_CELLS
-from smtl_perception.camera.pieces import Contacts, Piece
+from smtl_perception.camera.pieces import Piece
 
 _SAME_HEIGHT_M = 0.015
 _PART_GAP_M = 0.02
@@ -25,13 +27,18 @@ def group(pieces: dict[int, Piece], contacts: Contacts) -> dict[int, Piece]:
 
     def join(host: int, other: int) -> None:
         pieces[host].take(pieces.pop(other))
-        contacts.join(host, other)
+        hand_over(contacts, other, host)
 
     for number in sorted(pieces, key=lambda n: pieces[n].area_m2):
         if pieces[number].fits and (host := _host(number, pieces, contacts)):
             join(host, number)
-    covered = contacts.covering[[n for n, piece in pieces.items() if not piece.fits]].sum(axis=0).tolist()
-    pieces = {n: piece for n, piece in pieces.items() if piece.fits and _stands_clear(piece, covered[n])}
+    large = {n for n, piece in pieces.items() if not piece.fits}
+    pieces = {
+        n: piece
+        for n, piece in pieces.items()
+        if piece.fits
+        and _stands_clear(piece, sum(contacts[n][k].covering for k in large & contacts[n].keys()))
+    }
     for left, right in _halves(pieces, contacts):
         if left in pieces and right in pieces:
             join(left, right)
@@ -51,11 +58,11 @@ def _stands_clear(piece: Piece, covered: int) -> bool:
 def _host(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | None:
     """Find the neighbour that a piece is a part of."""
     piece = pieces[number]
-    for n, touching in contacts.of(number).items():
+    for n, (touching, _, smooth, _) in sorted(contacts[number].items(), key=itemgetter(1), reverse=True):
         host = pieces[n]
-        if touching and contacts.smooth[number, n] > 0.3 * touching:
+        if smooth > 0.3 * touching:
             return n
-        if host.fits and (_is_vessel(piece, host) or _is_part(piece, host, touching=touching > 0)):
+        if host.fits and (_is_part(piece, host, touching=touching > 0) or _is_vessel(piece, host)):
             return n
     return None
 
@@ -84,11 +91,12 @@ def _is_part(piece: Piece, host: Piece, *, touching: bool) -> bool:
 
 def _halves(pieces: dict[int, Piece], contacts: Contacts) -> list[tuple[int, int]]:
     """Find the flat-sided objects that show to the left and to the right of something in front of them."""
-    flat_sided = [n for n, p in pieces.items() if p.grounded and p.bend > _ROUND_BEND]
+    flat_sided = {n for n, p in pieces.items() if p.grounded and p.bend > _ROUND_BEND}
     halves: list[tuple[int, int]] = []
-    for number, front in pieces.items() if len(flat_sided) > 1 else ():
-        beside = contacts.beside[number].tolist()
-        hidden = [n for n in flat_sided if beside[n] and pieces[n].mean.depth_m > front.mean.depth_m]
+    for number, front in pieces.items():
+        hidden = [
+            n for n in contacts[number] if n in flat_sided and pieces[n].mean.depth_m > front.mean.depth_m
+        ]
         halves += [
             (a, b)
             for a, b in permutations(hidden, 2)
@@ -102,18 +110,14 @@ def _halves(pieces: dict[int, Piece], contacts: Contacts) -> list[tuple[int, int
 
 def _heaps(pieces: dict[int, Piece], contacts: Contacts) -> list[list[int]]:
     """Gather the pieces that touch, directly or through others."""
-    heaps, left = [], list(pieces)
+    heaps, left = [], dict(pieces)
     while left:
-        heap = [left.pop(0)]
+        heap = [left.popitem()[0]]
         for number in heap:
-            beside, touching = contacts.beside[number].tolist(), contacts.touching[number].tolist()
-            more = [
-                n
-                for n in left
-                if touching[n] or (beside[n] and pieces[n].gap_m(pieces[number]) < _PART_GAP_M)
-            ]
-            heap += more
-            left = [n for n in left if n not in more]
+            for n, contact in contacts[number].items():
+                if n in left and (contact.touching or pieces[n].gap_m(pieces[number]) < _PART_GAP_M):
+                    heap.append(n)
+                    del left[n]
         heaps.append(heap)
     return heaps
 

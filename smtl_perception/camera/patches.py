@@ -12,11 +12,13 @@ from smtl_perception.arrays import Array
 
 _MOST_PATCHES = 48
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-_MOST_THIN_PATCHES = 15
+_MOST_THIN_PATCHES = 12
 _STEP_SHARE = 0.03
 REACH_CELLS = 2
 _LEAST_BEND = math.radians(35)
 _LEAST_BEND_IN_NOISE = 2.5
+# Of a step across, down and along each diagonal.
+_LENGTHS = np.array([1, 1, 2**0.5, 2**0.5], np.float32)
 _FEWEST_CELLS = 4
 _GROWTH_CELLS = 4
 
@@ -51,8 +53,9 @@ def _valleys(z: Array, cells: Array, on_plane: Array, cell_radians: float) -> tu
     """Mark the cells that lie behind their neighbours on both sides, in any of four directions."""
     width = z.shape[1]
     # Inverse depth is linear across a plane, and its noise is about the same at any distance.
-    inverse = cv2.divide(1, z).ravel()
-    inverse[z.ravel() == 0] = np.nan
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # 0 / 0 makes a hole NaN, which passes no test.
+        inverse = (z / (z * z)).ravel()
     twice, run = inverse + inverse, inverse * np.float32(REACH_CELLS * cell_radians)
 
     def change(reach: int) -> Array:
@@ -66,15 +69,19 @@ def _valleys(z: Array, cells: Array, on_plane: Array, cell_radians: float) -> tu
     level = np.sort(np.abs(sideways[::7][on_plane.ravel()[middle][::7] & ~np.isnan(sideways[::7])]))
     noise = 1.5 * float(level[len(level) // 2]) if len(level) else 0.0
     # Few cells pass this bound, so only they need their angle worked out.
-    least = np.maximum(run * np.float32(_LEAST_BEND), np.float32(_LEAST_BEND_IN_NOISE * noise))
+    least = run * np.float32(_LEAST_BEND)
+    np.putmask(least, least < _LEAST_BEND_IN_NOISE * noise, _LEAST_BEND_IN_NOISE * noise)
+    np.putmask(least, ~cells.ravel(), np.inf)
+    reaches = [REACH_CELLS * stride for stride in (1, width, width + 1, width - 1)]
+    found = [((sideways if n == REACH_CELLS else change(n)) > least[n:-n]).nonzero()[0] + n for n in reaches]
+    at, counts = np.concatenate(found), [len(some) for some in found]
+    reach, own = np.repeat(reaches, counts), inverse.take(at)
+    run = run.take(at) * np.repeat(_LENGTHS, counts)
+    angles = np.arctan((inverse.take(at - reach) - own) / run) + np.arctan(
+        (inverse.take(at + reach) - own) / run
+    )
     marked = np.zeros(z.size, bool)
-    for stride, length in ((1, 1.0), (width, 1.0), (width + 1, 2**0.5), (width - 1, 2**0.5)):
-        reach = REACH_CELLS * stride
-        changes = sideways if stride == 1 else change(reach)
-        at = np.flatnonzero((changes > least[reach:-reach]) & cells.ravel()[reach:-reach]) + reach
-        rises = inverse.take(at + np.array([[-reach], [reach]])) - inverse.take(at)
-        angles = np.arctan(rises / (run.take(at) * length))
-        marked[at[angles[0] + angles[1] > _LEAST_BEND]] = True
+    marked[at[angles > _LEAST_BEND]] = True
     lines = marked.reshape(z.shape)
     in_line = cv2.boxFilter(lines.view(np.uint8), -1, (3, 3), normalize=False) > 2
     return lines & in_line, bend.reshape(z.shape)
@@ -90,14 +97,15 @@ def _grow(numbers: Array, z: Array, cells: Array, step_m: Array) -> None:
     for _ in range(_GROWTH_CELLS):
         for stride, linked in links.items():
             for to, source in ((flat[stride:], flat[:-stride]), (flat[:-stride], flat[stride:])):
-                np.add(to, source * (linked & (to == 0)).view(np.uint8), out=to)
+                # Only a linked cell with no number yet is less than its link.
+                np.add(to, source * (to < linked.view(np.uint8)).view(np.uint8), out=to)
 
 
 def _largest(mask: Array, most: int) -> Array:
     """Number a mask's largest connected parts, as uint8."""
-    count, parts = cv2.connectedComponents(mask, connectivity=4)
+    count, everywhere = cv2.connectedComponents(mask, connectivity=4)
     at = np.flatnonzero(mask.view(bool))
-    parts = parts.take(at)
+    parts: Array = everywhere.take(at)
     sizes = np.bincount(parts, minlength=count)
     kept = np.argsort(-sizes, kind="stable")[:most]
     kept = kept[sizes[kept] >= _FEWEST_CELLS]

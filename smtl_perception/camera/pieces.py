@@ -1,8 +1,9 @@
-"""What is measured of each patch of raised cells, and of each two that meet."""
+"""What is measured of each patch of raised cells."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import sub
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +13,6 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.patches import Patches
 
 LARGEST_M = 0.6
-_TOUCH_M = 0.025
 _GROUNDED_M = 0.025
 
 
@@ -54,7 +54,7 @@ class Piece:
 
     def gap_m(self, other: Piece) -> float:
         """Return the gap between the upright boxes round two pieces."""
-        return max(max(self.low[k] - other.high[k], other.low[k] - self.high[k]) for k in (2, 3, 4))
+        return float(max(map(sub, self.low[2:5] + other.low[2:5], other.high[2:5] + self.high[2:5])))
 
     def in_line(self, other: Piece, axis: int = 0) -> float:
         """Return the share of the narrower piece's columns, or rows, that the other has too."""
@@ -107,45 +107,3 @@ def measure(patches: Patches, places: Array, rgb: Array, cell_radians: float) ->
             mean[8:],
         )
     return pieces
-
-
-class Contacts:
-    """For each two patches, counts of nearby cells. A shared edge counts about twice its length."""
-
-    def __init__(self, patches: Patches, z: Array) -> None:
-        flat, valley, width = patches.numbers.ravel(), patches.valley.ravel(), z.shape[1]
-        # The longest stride reaches across the shadow that a depth camera casts beside an object.
-        strides = (2, 2 * width, 4)
-        starts = [np.flatnonzero((flat[:-n] != flat[n:]) & (flat[:-n] > 0) & (flat[n:] > 0)) for n in strides]
-        first = np.concatenate(starts)
-        stride = np.repeat(strides, [len(some) for some in starts])
-        middle, second = first + stride // 2, first + stride
-        gap_m, close = z.take(second) - z.take(first), stride != strides[-1]
-        touching = np.abs(gap_m) < _TOUCH_M
-        smooth = touching & close & (flat[middle] > 0) & ~(valley[first] | valley[middle] | valley[second])
-        a, b = flat[first].astype(np.intp), flat[second].astype(np.intp)
-        forth = (slice(None), touching, smooth, close & (gap_m > -_TOUCH_M))
-        back = (*forth[:3], close & (gap_m < _TOUCH_M))
-        size = int(flat.max()) + 1
-        pairs = [
-            codes[kind] + index * size * size
-            for codes, kinds in ((a * size + b, forth), (b * size + a, back))
-            for index, kind in enumerate(kinds)
-        ]
-        self._counts = np.bincount(np.concatenate(pairs), minlength=4 * size * size).reshape(4, size, size)
-        # Side by side in the picture; touching; touching with no valley; the first not behind the second.
-        self.beside, self.touching, self.smooth, self.covering = self._counts
-
-    def of(self, number: int) -> dict[int, int]:
-        """Return the patches beside one, each with how much it touches it. The closest come first."""
-        beside, touching = self._counts[:2, number].tolist()
-        ranked = sorted(
-            [(-touching[n], -count, n) for n, count in enumerate(beside) if count and n != number]
-        )
-        return {n: touching[n] for _, _, n in ranked}
-
-    def join(self, host: int, other: int) -> None:
-        """Count a patch's contacts as its host's."""
-        self._counts[:, host] += self._counts[:, other]
-        self._counts[:, :, host] += self._counts[:, :, other]
-        self.beside[:, other] = 0

@@ -62,7 +62,7 @@ def supporting_plane(points: Array, valid: Array) -> Plane | None:
         return None
     best, tolerance_m = planes[:, finalists[votes.argmax()]], _tolerance_m(voters)
     up, offset_m = best[:3], float(best[3])
-    for _ in range(3):
+    for _ in range(2):
         members = voters.compress(np.abs(up @ voters + offset_m) < tolerance_m, axis=1)
         if not members.size:
             return None
@@ -81,7 +81,8 @@ def _tolerance_m(voters: Array) -> Array:
 
 def _support(planes: Array, voters: Array) -> Array:
     """Weigh the 3xN voters that lie on each of 4xM planes. Near ones count for more."""
-    heights_m, tolerance_m = planes[:3].T @ voters + planes[3, :, None], _tolerance_m(voters)
+    heights_m = np.ascontiguousarray(planes.T) @ np.vstack([voters, np.ones_like(voters[0])])
+    tolerance_m = _tolerance_m(voters)
     nearness = np.maximum(voters[2], 0.7) ** -2
     on_plane = (np.abs(heights_m) < tolerance_m).astype(np.float32)
     weight = on_plane @ nearness * (on_plane.sum(axis=1) > _LEAST_SHARE * len(nearness))

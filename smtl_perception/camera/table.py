@@ -10,12 +10,13 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.cloud import Cloud, noise_m
+from smtl_perception.camera.contacts import find_contacts
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.camera.geometry import joined, ray_through
 from smtl_perception.camera.grouping import group
 from smtl_perception.camera.holes import Hole, holes_in
 from smtl_perception.camera.patches import Patches
-from smtl_perception.camera.pieces import LARGEST_M, Contacts, Piece, measure
+from smtl_perception.camera.pieces import LARGEST_M, Piece, measure
 from smtl_perception.camera.plane import Plane
 from smtl_perception.camera.regions import Box
 
@@ -78,9 +79,9 @@ class Table:
         shapes = self._with_feet(pieces) if pieces else []
         if holes := list(holes_in(rim, self._on_plane, self._cloud.valid, rgb)):
             self._add_holes(holes, pieces, shapes)
+        shapes = [shape for shape in shapes if shape.is_large_enough]
         # Glossy screens and the like give their depth in ragged scraps.
-        scraps = [x for x in shapes if any(map(x.lies_in, shapes)) and self._is_ragged(x.box)]
-        return [shape for shape in shapes if shape.is_large_enough and shape not in scraps]
+        return [x for x in shapes if not (self._is_ragged(x.box) and any(map(x.lies_in, shapes)))]
 
     def _is_ragged(self, box: Box) -> bool:
         readings = self._cloud.valid[box[1] : box[3], box[0] : box[2]]
@@ -112,7 +113,7 @@ class Table:
         # This much of a wall is enough to tell it from an object.
         cells = self.raised & (self._heights_m < 1.5 * LARGEST_M) & (self._z < _FARTHEST_M + LARGEST_M)
         patches = Patches.of(self._z, cells, self._on_plane, self._cell_radians)
-        contacts = Contacts(patches, self._z)
+        contacts = find_contacts(patches, self._z)
         pieces = {
             number: piece
             for number, piece in group(
@@ -125,8 +126,10 @@ class Table:
         within = [
             n for n, p in pieces.items() if cv2.pointPolygonTest(outline, p.mean[2:4], True) > -_OVERHANG_M
         ]
-        touching = contacts.touching[within].sum(axis=0)
-        standing = [piece for n, piece in pieces.items() if n in within or touching[n] > _NARROWEST_CELLS]
+        heaped = {
+            n for k in within for n, contact in contacts[k].items() if contact.touching > _NARROWEST_CELLS
+        }
+        standing = [piece for n, piece in pieces.items() if n in within or n in heaped]
         return [piece for piece in standing if not self._passes_under(piece, standing)]
 
     def _passes_under(self, piece: Piece, objects: list[Piece]) -> bool:
