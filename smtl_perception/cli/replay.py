@@ -108,7 +108,7 @@ def replay(
         reports = card.reports(node.precision) if card else {}
         if scores:
             print(json.dumps(reports, indent=2), file=scores)
-    note(f"The node answered {answered} frames.")
+    note(f"The node answered {answered} frame(s).")
     for name, report in reports.items():
         print_report({"task": name} | report, as_json=False)
 

@@ -177,7 +177,7 @@ def _parts(path: Path, stack: ExitStack) -> list[_Indexed | _Scanned]:
         except Exception:  # noqa: BLE001 - as above.
             parts.append(_Scanned(file))
         if isinstance(part := parts[-1], _Scanned):
-            doubts.append(f"{stored.name} has no sound index, and {part.count} whole messages")
+            doubts.append(f"{stored.name} is unfinished, with {part.count} whole message(s)")
     if doubts and not any(part.channels for part in parts):
         raise SmtlError(
             f"{path} is not a bag, or is cut off before any message ({'; '.join(doubts)}). Copy it again."

@@ -19,6 +19,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["MAX_RECORD_BYTES", "Channel", "Record", "scan_mcap", "scan_ros1", "zstd"]
+
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 _MCAP_MAGIC = b"\x89MCAP0\r\n"

@@ -19,7 +19,7 @@ from smtl_perception.camera.messages import (
     stamp_s,
     to_frame,
 )
-from smtl_perception.camera.pairing import WAIT_S, Pair, Pairer
+from smtl_perception.camera.pairing import SLOP_S, WAIT_S, Pair, Pairer
 from smtl_perception.datasets.bag_files import Bag, is_bag, open_bag
 from smtl_perception.datasets.bag_writer import write_bag
 from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, FrameTruth, parse_truth
@@ -65,7 +65,7 @@ def read_takes(
     rgb_topic, depth_topic = camera_topics(bag, rgb_topic, depth_topic)
     warned: set[str] = set()
     truths: dict[int, FrameTruth] = {}
-    decoded, broken = 0, None
+    decoded, unpaired, broken = 0, 0, None
     for pair, infos in _pairs(bag, rgb_topic, depth_topic, truths):
         truth = truths.pop(id(pair.colour), None)
         if not wanted(stamp_s(pair.colour)):
@@ -80,10 +80,13 @@ def read_takes(
             if (cause := re.sub(r"\d+", "", warning)) not in warned:
                 _log.warning("%s: %s", bag.path, warning)
             warned.add(cause)
-        decoded += 1
+        decoded, unpaired = decoded + 1, unpaired + (pair.depth is None)
         yield Take(frame, pair, truth)
     if broken and not decoded:
         raise SmtlError(broken)
+    if depth_topic and unpaired:
+        lack = f"{unpaired} of {decoded} frames have no image on {depth_topic} within {SLOP_S:g} s of theirs"
+        _log.warning("%s: %s.", bag.path, lack)
 
 
 def camera_topics(bag: Bag, rgb_topic: str | None = None, depth_topic: str | None = None) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,7 @@ _FIXED = {
 }
 _PATIENCE_S = 120.0
 _POLL_S = 0.1
+_log = logging.getLogger(__name__)
 
 
 class Lockstep(Session):
@@ -118,4 +120,8 @@ def lockstep(parameters: Mapping[str, Any], namespace: str, params_file: Path | 
         stop = Event()
         stack.enter_context(ThreadPoolExecutor(1, "listener")).submit(spin_until, node, stop)
         stack.callback(stop.set)
-        yield Lockstep(node, process)
+        ready = Lockstep(node, process)
+        for line in process.log.splitlines():
+            if "[WARN]" in line:  # Such as a misspelt parameter.
+                _log.warning("%s", line)
+        yield ready

@@ -143,6 +143,14 @@ def test_a_recording_of_all_of_a_cameras_topics_is_not_ambiguous(tmp_path):
     assert (frame.rgb[0, 0, 0], frame.depth_m[0, 0]) == (90, pytest.approx(1.5))
 
 
+def test_depth_that_never_pairs_is_reported(tmp_path, caplog):
+    with new_bag(tmp_path / "bag") as bag:
+        bag.raw("/depth", 1, WALL_MM, "16UC1")
+        bag.raw("/rgb", 1.1, GREY, "rgb8")
+    assert [frame.depth_m for frame in read_frames(tmp_path / "bag")] == [None]
+    assert "1 of 1 frames have no image on /depth" in caplog.text
+
+
 def test_stills_are_stamped_far_apart_but_recorded_at_the_frame_rate(samples, tmp_path):
     write_bag(stamped(tmp_path, [replace(x, time=None) for x in samples]), tmp_path / "bag", fps=2)
     with open_bag(tmp_path / "bag") as bag:
