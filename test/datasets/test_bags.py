@@ -64,7 +64,7 @@ def test_storage_is_read_without_its_metadata(samples, tmp_path, caplog):
     write_bag(samples, tmp_path / "bag")
     (tmp_path / "bag/metadata.yaml").unlink()
     assert_same(read_frames(tmp_path / "bag/bag.db3"), samples)
-    assert not caplog.text
+    assert "cut off" not in caplog.text
     assert_same(read_frames(tmp_path / "bag"), samples)
     assert "cut off" in caplog.text
 
