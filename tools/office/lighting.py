@@ -44,5 +44,5 @@ def photograph(
     # The shutter is open for a larger share of a frame at night.
     smear_px = np.radians(abs(turn_deg)) * camera.focal_px * (0.1 if night else 0.03)
     picture = cv2.blur(picture, (min(1 + int(smear_px), camera.width_px // 32), 1))
-    picture += rng.standard_normal(picture.shape, np.float32) * (6.0 if night else 1.5)
-    return np.asarray(picture.clip(0, 255), np.uint8)
+    noise = rng.standard_normal(picture.shape, np.float32) * (6.0 if night else 1.5)
+    return np.asarray(np.clip(picture + noise, 0, 255), np.uint8)
