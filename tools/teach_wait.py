@@ -41,7 +41,7 @@ def main(
     data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
 ) -> None:
     """Print a row for each kind."""
-    print("| Kind | Frames | To start | From the stop to a running task |")
+    print("| Kind | Frames | To start | From the stop to a running task | Processor time in that |")
     for kind, name in (("place", "gardens_point/day_left"), ("objects", "hots")):
         samples = read_dataset(data / name)[:_REAL_FRAMES]
         with TemporaryDirectory() as folder:
@@ -52,9 +52,10 @@ def main(
             starting_s = time.monotonic() - start_s
             for sample in samples[:_NEW_FRAMES]:
                 showing.add(sample.load())
-            stop_s = time.monotonic()
+            stop_s, used_s = time.monotonic(), time.process_time()
             perception.prepare(showing.finish())
-            print(f"| {kind} | {MOST_TASK_FRAMES} | {starting_s:.1f} s | {time.monotonic() - stop_s:.1f} s |")
+            waited_s, used_s = time.monotonic() - stop_s, time.process_time() - used_s
+            print(f"| {kind} | {MOST_TASK_FRAMES} | {starting_s:.1f} s | {waited_s:.1f} s | {used_s:.1f} s |")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Teaching:
 
     def handle(self, request: Any) -> Any:
         """Act on a request, and report the task's labels as they then are."""
-        actions = {
+        actions: dict[int, Callable[[Any], tuple[str, dict[str, int]]]] = {
             Teach.Request.START: self._start,
             Teach.Request.STOP: partial(self._end, learn=True),
             Teach.Request.CANCEL: partial(self._end, learn=False),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -29,7 +30,8 @@ class Features:
 
     def __init__(self, folder: Path, views: Views, chains: Sequence[Chain], network: str, most: int) -> None:
         self._folder, self._views, self._chains = folder / FOLDER, views, chains
-        self._recipe = repr((__version__, network, views))
+        # A function is shown with its address, which differs from one process to the next.
+        self._recipe = re.sub(r" at 0x\w+", "", repr((__version__, network, views)))
         self._rows, self._count = np.empty((most, views.count, views.input.length), np.float16), 0
 
     @property
@@ -44,7 +46,7 @@ class Features:
         self._rows[sample] = views
 
     def __getitem__(self, key: Any) -> Array:
-        return self._rows[: self._count][key].astype(np.float32)
+        return np.asarray(self._rows[: self._count][key], np.float32)
 
     def append(self, sample: Sample, fingerprint: int) -> None:
         """Add a sample's features, from its file if that is sound."""

@@ -77,7 +77,7 @@ def _fit_objects(lesson: Lesson, features: Rows) -> Fitted:
         weight, bias = np.zeros((lesson.input.length, 1), np.float32), np.zeros(1, np.float32)
         head = Fitted({"head.weight": weight, "head.bias": bias}, None, {"abstain_below": ABSTAIN_BELOW})
     members = (thinned(np.flatnonzero(lesson.truth == label), 100) for label in range(len(lesson.labels)))
-    exemplars = np.stack([_spread(features[own].reshape(-1, lesson.input.length)) for own in members])
+    exemplars = np.stack([_spread(directions(features[own], lesson.input)) for own in members])
     return Fitted(
         head.tensors | {EXEMPLARS: exemplars.astype(np.float16)},
         head.validation_accuracy,
@@ -85,9 +85,9 @@ def _fit_objects(lesson: Lesson, features: Rows) -> Fitted:
     )
 
 
-def _spread(rows: Array) -> Array:
+def _spread(views: Array) -> Array:
     """Pick exemplars one by one, each time the row that is least like those picked."""
-    rows, picked = directions(rows), [0]
+    rows, picked = views.reshape(-1, views.shape[-1]), [0]
     likeness = rows @ rows[0]
     while len(picked) < _EXEMPLARS_PER_LABEL:
         picked.append(int(likeness.argmin()))

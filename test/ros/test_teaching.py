@@ -70,7 +70,7 @@ class Robot:
             self.peer.executor.spin_once(0.05)
         return call.result()
 
-    def shoot(self, sample):
+    def shoot(self, sample, depth=True):
         # So far apart that no answer is smoothed with the last.
         self.seconds += 100
         frame, (fx, fy, cx, cy) = sample.load(), sample.intrinsics
@@ -79,7 +79,7 @@ class Robot:
             Image(encoding=encoding, step=pixels[0].nbytes, data=array("B", pixels.tobytes()), **size)
             for pixels, encoding in ((frame.depth_m, "32FC1"), (frame.rgb, "rgb8"))
         ]
-        for output, message in zip(self.outputs, messages, strict=True):
+        for output, message in list(zip(self.outputs, messages, strict=True))[:: 1 if depth else 2]:
             message.header.frame_id, message.header.stamp.sec = "eye", self.seconds
             output.publish(message)
 
@@ -179,3 +179,11 @@ def test_the_tutorial(robot, peer, views, tmp_path):
     assert robot.call(Teach.Request.START, task="rooms", label="Hall").success
     robot.answer(rooms, views["Study"][0])
     assert robot.call(Teach.Request.CANCEL).labels == sorted(ROOMS)
+
+    assert robot.call(Teach.Request.START, task="objects", label="wall").success
+    peer.until(
+        lambda: robot.call(Teach.Request.LIST).frames[0], lambda: robot.shoot(views["Study"][0], False)
+    )
+    assert robot.call(Teach.Request.STOP).labels == ["wall"]
+    colour_only = read_dataset(tmp_path / "tasks" / "objects.taught")
+    assert {(sample.box, sample.depth) for sample in colour_only} == {((0, 0, 320, 240), None)}

@@ -21,7 +21,8 @@ from smtl_perception.camera.frame import Frame
 from smtl_perception.teaching.teacher import Teacher
 
 teacher = Teacher(sys.argv[1])
-teacher.show("things", "noise").close()
+for task in teacher.tasks():
+    teacher.show(task, "noise").close()
 for _ in sys.stdin:
     if not os.fork():
         print(os.getpid(), flush=True)
@@ -48,6 +49,8 @@ def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
     frames = teacher.folder / "things.taught"
     before, labels = read_dataset(frames), set(teacher.labels("things"))
     prints = [sample.fingerprint() for sample in before]
+    teach(teacher, things[0][:1], task="rooms", kind="place")
+    features = list(teacher.folder.glob("*/.features/*"))
     command = [sys.executable, "-c", RESTLESS, teacher.folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
         for delay_s in np.random.default_rng(0).uniform(0, 0.4, 15):
@@ -59,6 +62,8 @@ def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
             assert int(parent.stdout.readline()) == signal.SIGKILL
             assert [sample.fingerprint() for sample in read_dataset(frames)[: len(before)]] == prints
             assert labels <= set(Pack.read(teacher.pack_of("things")).header.labels)
+    # Another process found them under the same names.
+    assert all(file.exists() for file in features)
     teach(teacher, things[2][:1])
     assert set(frames.rglob("*.jpg")) == {sample.image for sample in read_dataset(frames)}
     assert not list(frames.rglob(".unfinished"))
