@@ -28,7 +28,7 @@ def main(
     threads: int = 2,
     precision: str = "int8",
 ) -> None:
-    """Print the age of the results; fail if its 95th percentile reaches three frame times."""
+    """Print the age of the results; fail if its 95th percentile reaches three unloaded frame times."""
     with TemporaryDirectory() as scratch:
         shots = read_shots(write_tabletop(data, Path(scratch), _FRAMES))
     with node_session(packs, {"threads": threads, "precision": precision}) as session:
@@ -44,8 +44,8 @@ def main(
     print(f"a frame takes {alone_ms:.1f} ms at {_PROBE_HZ:g} Hz, and {frame_ms:.1f} ms under this load")
     print(f"sent {sent / seconds:.0f} Hz, answered {1000 / frame_ms:.1f} Hz ({sent / len(ages_ms):.1f} to 1)")
     for name, age_ms in ("median", median), ("95th percentile", slow), ("oldest", worst):
-        print(f"age, {name}: {age_ms:.1f} ms, or {age_ms / frame_ms:.2f} frame times")
-    raise typer.Exit(int(slow >= _MOST_FRAME_TIMES * frame_ms))
+        print(f"age, {name}: {age_ms:.1f} ms, or {age_ms / alone_ms:.2f} unloaded frame times")
+    raise typer.Exit(int(slow >= _MOST_FRAME_TIMES * alone_ms))
 
 
 def _film(rig: Rig, shots: list[Shot], rate_hz: float, length_s: float) -> None:

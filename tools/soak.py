@@ -34,6 +34,7 @@ def main(
     packs: list[Path],
     data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
     minutes: float = 30.0,
+    rate_hz: int = RATE_HZ,
     threads: int = 2,
 ) -> None:
     """Print what happened; fail on a crash, growing memory, unanswered frames or a slow swap."""
@@ -46,7 +47,7 @@ def main(
             rig, stop = Rig(session, session.tasks), Event()
             swapping = thread.submit(_swap, session, files, stop)
             try:
-                good, memory_mb = _film(session, rig, shots, minutes * 60)
+                good, memory_mb = _film(session, rig, shots, minutes * 60, rate_hz)
             finally:
                 stop.set()
             swaps = swapping.result()
@@ -59,7 +60,9 @@ def main(
     later_mb = [float(np.median(memory_mb[at : at + 60])) for at in range(60, len(memory_mb), 60)]
     later_mb = later_mb or memory_mb[-1:]
     growth = max(abs(mb / later_mb[0] - 1) for mb in later_mb)
-    print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s), for {minutes:g} min")
+    print(
+        f"{', '.join(session.tasks)}: {session.precision}, {threads} thread(s), {rate_hz} Hz, {minutes:g} min"
+    )
     print(f"crash: {'yes' if has_crashed else 'no'}")
     print(f"memory: {later_mb[0]:.0f} MB after the first minute, {later_mb[-1]:.0f} MB at the end; ", end="")
     print(f"it strayed by at most {growth:.1%}, and peaked at {max(memory_mb):.0f} MB")
@@ -76,23 +79,25 @@ def main(
     raise typer.Exit(int(has_crashed or growth > _MOST_GROWTH or share < _LEAST_ANSWERED or is_slow))
 
 
-def _film(session: Session, rig: Rig, shots: list[Shot], length_s: float) -> tuple[list[int], list[float]]:
+def _film(
+    session: Session, rig: Rig, shots: list[Shot], length_s: float, rate_hz: int
+) -> tuple[list[int], list[float]]:
     """Return the numbers of the good frames, and the node's memory at each second."""
     good, memory_mb, start_s, is_plugged_in = [], [], time.monotonic(), True
-    for tick in range(round(length_s * RATE_HZ)):
-        time.sleep(max(0.0, start_s + tick / RATE_HZ - time.monotonic()))
-        if tick % RATE_HZ == 0:
+    for tick in range(round(length_s * rate_hz)):
+        time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
+        if tick % rate_hz == 0:
             session.process.check()
             status = Path(f"/proc/{session.process.process.pid}/status").read_text()
             memory_mb.append(int(status.partition("VmRSS:")[2].split()[0]) / 1024)
-        is_alive = not 0 <= tick / RATE_HZ % _DEATH_PERIOD_S - 33 < _DEAD_S
+        is_alive = not 0 <= tick / rate_hz % _DEATH_PERIOD_S - 33 < _DEAD_S
         if is_alive != is_plugged_in:
             is_plugged_in = is_alive
             (rig.plug_in if is_alive else rig.unplug)()
         if is_alive:
             shot, is_broken = shots[tick % len(shots)], tick % 100 == 50
             number = rig.send(
-                _broken(shot, tick // 100) if is_broken else shot, 1 + tick % len(shots) / RATE_HZ
+                _broken(shot, tick // 100) if is_broken else shot, 1 + tick % len(shots) / rate_hz
             )
             good += [] if is_broken else [number]
     return good, memory_mb

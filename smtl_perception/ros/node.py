@@ -60,10 +60,6 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         add_task_services(self.slow_services, lambda: self.shelf)
         self._refuse_impossible_transitions()
         self._reported: object = None
-        if missing := [
-            f"{name} ({use})" for name, use in OPTIONAL_PACKAGES.items() if not is_installed(name)
-        ]:
-            self.get_logger().info(f"Not installed, so left out: {', '.join(missing)}.")
         self._tasks_changed = self.create_guard_condition(self._follow)
         self._teaching = Teaching(
             lambda: self.shelf, self.observers, self._tasks_changed.trigger, self.get_logger()
@@ -76,15 +72,19 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def start(self) -> None:
         """Configure and activate, unless a lifecycle manager is to. A failure is raised."""
-        if not self._options.settings.autostart:
+        if self._options.settings.autostart:
+            self._is_starting = True
+            for transition in (self.trigger_configure, self.trigger_activate):
+                transition()
+                if self._failure:
+                    raise self._failure
+            self._is_starting = False
+        else:
             self.get_logger().info("Waiting to be configured and activated, as autostart is false.")
-            return
-        self._is_starting = True
-        for transition in (self.trigger_configure, self.trigger_activate):
-            transition()
-            if self._failure:
-                raise self._failure
-        self._is_starting = False
+        if missing := [
+            f"{name} ({use})" for name, use in OPTIONAL_PACKAGES.items() if not is_installed(name)
+        ]:
+            self.get_logger().info(f"Not installed, so left out: {', '.join(missing)}.")
 
     def expect_swap(self) -> None:
         """Let frames queue for a moment. Call it, from any thread, before work that slows the worker."""

@@ -24,6 +24,8 @@ from smtl_perception.tasks.answers import Answer, ObjectsAnswer
 OPTIONAL_PACKAGES = {"vision_msgs": "its topics and a detector's boxes", "tf2_msgs": "object frames on /tf"}
 _HAS_VISION, _HAS_TF = map(is_installed, OPTIONAL_PACKAGES)
 if _HAS_VISION:
+    from vision_msgs.msg import LabelInfo
+
     from smtl_perception.ros import vision
 if _HAS_TF:
     from tf2_msgs.msg import TFMessage
@@ -96,7 +98,7 @@ class Outputs:
         )
         if _HAS_VISION:
             latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            topics.label_info = new_publisher(self._node, vision.LabelInfo, f"~/{name}/label_info", latched)
+            topics.label_info = new_publisher(self._node, LabelInfo, f"~/{name}/label_info", latched)
             for suffix, message_type, build in vision.forms(per_box=task.per_box):
                 topics.standard[new_publisher(self._node, message_type, f"~/{name}/{suffix}")] = build
         return topics

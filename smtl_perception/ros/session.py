@@ -14,8 +14,7 @@ from threading import Event
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from smtl_perception.camera.messages import stamp_s
-from smtl_perception.datasets.bag_writer import COMPRESSED_IMAGE
+from smtl_perception.camera.messages import COMPRESSED_IMAGE, stamp_s
 from smtl_perception.datasets.bags import Bag, camera_topics, info_topic, open_bag
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports

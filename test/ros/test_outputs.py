@@ -82,7 +82,7 @@ def test_only_known_objects_with_a_position_get_a_frame():
 
 
 def test_missing_packages_are_named_once(running):
-    running.peer.until(lambda: "Running" in running.node.log)
+    running.peer.diagnostics()("tasks")  # It has started.
     for package in ("vision_msgs", "tf2_msgs"):
         assert running.node.log.count(package) == (find_spec(package) is None)
 
