@@ -170,7 +170,7 @@ def main(
     pack: Annotated[
         Path, typer.Argument(help="A rotation pack of the flat's objects.", show_default="the demo's")
     ] = PACKS / "rotation.safetensors",
-    objects: Annotated[int, typer.Option(min=1, help="Objects to render, each in three frames.")] = 600,
+    objects: Annotated[int, typer.Option(min=1, help="Objects to render, each in three frames.")] = 500,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the flat, the views and the boxes.")] = 0,
 ) -> None:
     """Print how often a rotation is right at the centre and near the corners of 640x480 frames."""
