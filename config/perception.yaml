@@ -14,9 +14,13 @@
     # Takes a whole number from 1 to 256.
     threads: 2
 
-    # The arithmetic.
-    # Takes one of int8, fp32.
-    precision: "int8"
+    # The arithmetic; auto is int8 on the processor, else fp32.
+    # Takes one of auto, int8, fp32.
+    precision: "auto"
+
+    # The ONNX Runtime provider, such as cuda. Only cpu is tested.
+    # Takes a provider's name.
+    provider: "cpu"
 
     # Where boxes come from; auto takes a detector's while one publishes.
     # Takes one of auto, depth, image, detector.

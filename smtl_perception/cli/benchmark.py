@@ -76,7 +76,7 @@ def robotvision(
         int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same results.")
     ] = 0,
     fps: Fps = 5.0,
-    precision: Precision = "int8",
+    precision: Precision = "auto",
     threads: Threads = 2,
     force: Force = False,
 ) -> None:

@@ -89,7 +89,7 @@ def evaluate(
     split: Split = None,
     symmetry: Symmetry = None,
     fps: Fps = 5.0,
-    precision: Precision = "int8",
+    precision: Precision = "auto",
     threads: Threads = 2,
 ) -> None:
     """Score a pack on the data's test part, through the runtime that the node uses."""

@@ -7,8 +7,8 @@ from typing import Annotated, TextIO
 
 import typer
 
-from smtl_perception.cli.options import Force, Fps, Precision, Threads
-from smtl_perception.cli.terminal import progress_bar
+from smtl_perception.cli.options import Force, Fps, Precision, Provider, Threads
+from smtl_perception.cli.terminal import note, progress_bar
 from smtl_perception.outputs import staged
 
 Source = Annotated[Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")]
@@ -42,7 +42,8 @@ def predict(
     rgb_topic: RgbTopic = None,
     depth_topic: DepthTopic = None,
     fps: Fps = 5.0,
-    precision: Precision = "int8",
+    precision: Precision = "auto",
+    provider: Provider = "cpu",
     threads: Threads = 2,
     force: Force = False,
 ) -> None:
@@ -51,6 +52,7 @@ def predict(
     from smtl_perception.datasets.sources import answer_line, begun, read_source
     from smtl_perception.datasets.video import new_video
     from smtl_perception.runtime.perception import Perception
+    from smtl_perception.runtime.providers import CPU
     from smtl_perception.tasks.drawing import annotate
 
     shots, boxes = begun(read_source(source, fps, rgb_topic, depth_topic), boxes)
@@ -59,10 +61,13 @@ def predict(
             tasks or [],
             threads=threads,
             precision=precision,
+            provider=provider,
             boxes=boxes,
             max_objects=max_objects or MAX_OBJECTS,
         )
         stack.enter_context(closing(perception))
+        if perception.provider != CPU:
+            note(f"Running on {perception.provider} in {perception.precision}.")
         add_picture = stack.enter_context(new_video(video, replace=force, fps=fps)) if video else None
         lines = new_text(stack, out, replace=force) if out else sys.stdout
         for index, shot in enumerate(progress_bar("Predicting", shots, None) if out else shots):

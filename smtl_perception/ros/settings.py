@@ -18,10 +18,15 @@ _TRANSPORTS = ("auto", "raw", "compressed")
 
 
 def _about(
-    description: str, *, choices: tuple[str, ...] = (), within: tuple[float, ...] = (), live: bool = False
+    description: str,
+    *,
+    choices: tuple[str, ...] = (),
+    within: tuple[float, ...] = (),
+    live: bool = False,
+    form: str = "a path",
 ) -> dict[str, Any]:
     """A parameter that is not `live` can change only while the node is unconfigured."""
-    return {"description": description, "choices": choices, "within": within, "live": live}
+    return {"description": description, "choices": choices, "within": within, "live": live, "form": form}
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,18 @@ class Settings:
         ),
     )
     threads: int = field(default=2, metadata=_about("Threads for all tasks together.", within=(1, 256)))
-    precision: str = field(default="int8", metadata=_about("The arithmetic.", choices=("int8", "fp32")))
+    precision: str = field(
+        default="auto",
+        metadata=_about(
+            "The arithmetic; auto is int8 on the processor, else fp32.", choices=("auto", "int8", "fp32")
+        ),
+    )
+    provider: str = field(
+        default="cpu",
+        metadata=_about(
+            "The ONNX Runtime provider, such as cuda. Only cpu is tested.", form="a provider's name"
+        ),
+    )
     boxes: str = field(
         default="auto",
         metadata=_about(
@@ -165,7 +181,7 @@ def constraint(entry: Field[Any]) -> str:
     if within := entry.metadata["within"]:
         number = "a whole number" if isinstance(entry.default, int) else "a number"
         return f"{number} from {within[0]:g} to {within[1]:g}"
-    return {tuple: "paths", bool: "true or false"}.get(type(entry.default), "a path")
+    return {tuple: "paths", bool: "true or false"}.get(type(entry.default), str(entry.metadata["form"]))
 
 
 def _checked(name: str, entry: Field[Any], value: Any) -> Any:

@@ -61,6 +61,7 @@ class Shelf:
             self.folders.packs.values(),
             threads=settings.threads,
             precision=settings.precision,
+            provider=settings.provider,
             boxes="auto" if settings.boxes == "detector" else settings.boxes,
             max_objects=settings.max_objects,
             backbone=settings.backbone or None,

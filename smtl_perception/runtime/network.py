@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -12,20 +10,18 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.runtime.graph import INPUT, Folded, Graph, Int8Graph, Ranges
 from smtl_perception.runtime.int8 import Grid
+from smtl_perception.runtime.providers import CPU, open_session
 from smtl_perception.tasks.resnet import PIXEL_MEAN, STAGES, STEM, output_name
 
-# ONNX Runtime reports to Microsoft unless this is set before it loads.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime
-
-PROVIDER = "CPUExecutionProvider"
 _BORDER = STEM.kernel // 2
 
 
 class Network:
     """Runs stages on the calling thread: in int8 if it is given ranges, else in fp32."""
 
-    def __init__(self, stages: Sequence[str], folded: Folded, ranges: Ranges | None) -> None:
+    def __init__(
+        self, stages: Sequence[str], folded: Folded, ranges: Ranges | None, provider: str = CPU
+    ) -> None:
         self._adds_border = ranges is not None and stages[0] == "stem"
         if ranges is None:
             self.grid, graph = Grid(), Graph(folded)
@@ -34,7 +30,7 @@ class Network:
             before = STAGES[: STAGES.index(stages[0])]
             input_grid = Grid.covering(*ranges[output_name(before[-1])]) if before else Grid()
             graph = Int8Graph(folded, ranges, input_grid)
-        self._session = open_session(graph.build(stages))
+        self._session = open_session(graph.build(stages), provider)
 
     def __call__(self, batch: Array) -> Array:
         """Map NxHxWxC pixels or activations to activations on `grid`."""
@@ -45,14 +41,6 @@ class Network:
             )
         output: Array = self._session.run(None, {INPUT: batch})[0]
         return output
-
-
-def open_session(model: bytes) -> Any:
-    """Open a session that has no threads of its own, so none can spin or break the budget."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, options, providers=[PROVIDER])
 
 
 def measure_ranges(

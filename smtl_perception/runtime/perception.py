@@ -71,14 +71,15 @@ class Perception:
         paths: str | Path | Iterable[str | Path],
         *,
         threads: int = 2,
-        precision: str = "int8",
+        precision: str = "auto",
+        provider: str = "cpu",
         boxes: str = "auto",
         max_objects: int = MAX_OBJECTS,
         backbone: str | Path | None = None,
     ) -> Perception:
         """Load packs, given as files or folders. `boxes` says where boxes come from when a call has none."""
         packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
-        trunk = Trunk(load_backbone(backbone), precision)
+        trunk = Trunk(load_backbone(backbone), precision, provider)
         tasks = {name: Task.activate(path, pack, trunk) for name, (path, pack) in packs.items()}
         return cls(tasks, trunk, threads=threads, boxes=boxes, max_objects=max_objects)
 

@@ -1,4 +1,4 @@
-"""Checking that this processor computes int8 convolutions exactly."""
+"""Choosing the arithmetic that a provider computes exactly."""
 
 from __future__ import annotations
 
@@ -12,16 +12,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.graph import INPUT, Int8Graph
 from smtl_perception.runtime.int8 import WEIGHT_LIMIT
-from smtl_perception.runtime.network import open_session
+from smtl_perception.runtime.providers import CPU, open_session
 
 Precision = Literal["int8", "fp32"]
 
 
-def usable_precision(wanted: str) -> Precision:
-    """Return the precision asked for, or fp32 where int8 would give wrong numbers."""
-    if wanted not in ("int8", "fp32"):
-        raise SmtlError(f"There is no precision {wanted!r}. Choose int8 or fp32.")
-    if wanted == "fp32":
+def usable_precision(wanted: str, provider: str = CPU) -> Precision:
+    """Return the precision that suits a provider, and fp32 where int8 would give wrong numbers."""
+    if wanted not in ("auto", "int8", "fp32"):
+        raise SmtlError(f"There is no precision {wanted!r}. Choose auto, int8 or fp32.")
+    if wanted == "int8" and provider != CPU:
+        raise SmtlError(f"int8 needs the processor's operators, not {provider}'s. Choose auto or fp32.")
+    if wanted == "fp32" or provider != CPU:
         return "fp32"
     if int8_is_exact(WEIGHT_LIMIT):
         return "int8"

@@ -13,8 +13,9 @@ import numpy as np
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.runtime.graph import Ranges
 from smtl_perception.runtime.lanes import one_thread_libraries
-from smtl_perception.runtime.network import PROVIDER, Network
+from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
+from smtl_perception.runtime.providers import usable_provider
 from smtl_perception.tasks.methods.base import Method
 from smtl_perception.tasks.streams import Stream, Tap
 
@@ -71,9 +72,10 @@ class Chain:
 class Trunk:
     """Builds chains on one backbone, handing out the same network for the same frozen stage."""
 
-    def __init__(self, backbone: Tensors, precision: str = "int8") -> None:
+    def __init__(self, backbone: Tensors, precision: str = "auto", provider: str = "cpu") -> None:
         self.backbone = backbone
-        self.precision, self.provider = usable_precision(precision), PROVIDER
+        self.provider = usable_provider(provider)
+        self.precision = usable_precision(precision, self.provider)
         self._frozen: dict[tuple[str, str, int], Network] = {}
 
     def frozen(self, stream: Stream, version: int = RANGES_VERSION) -> Chain:
@@ -90,7 +92,7 @@ class Trunk:
         every_range = (
             {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
         )
-        own = {stage: Network([stage], folded, every_range) for stage in stream.adapted}
+        own = {stage: Network([stage], folded, every_range, self.provider) for stage in stream.adapted}
         return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
 
     def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:
@@ -98,5 +100,5 @@ class Trunk:
         for stage in stages:
             if (encoding, stage, version) not in self._frozen:
                 folded = Method().fold([stage], self.backbone)
-                self._frozen[encoding, stage, version] = Network([stage], folded, ranges)
+                self._frozen[encoding, stage, version] = Network([stage], folded, ranges, self.provider)
         return {stage: self._frozen[encoding, stage, version] for stage in stages}
