@@ -12,15 +12,19 @@ from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, resize
 from smtl_perception.fitting.augment import Change, unchanged
 
-# Blur and grain are drawn at one size, so that they do not depend on the camera's.
+# Light and grain are drawn at one size, so that they do not depend on the camera's.
 _SIZE = (224, 160)
 
 
 @dataclass(frozen=True)
 class Night:
-    """Changes the light of some views, after the change `first`. A share of those come from a grey camera."""
+    """Changes the light of a `share` of views, after the change `first`.
+
+    The share `grey` of those come from a camera without colour, and `rough` ones are blurred and grainy.
+    """
 
     grey: float
+    rough: bool
     share: float = 1.0
     first: Change = unchanged
 
@@ -29,21 +33,25 @@ class Night:
         copy, turn = self.first(frame, region, rng)
         if rng.random() >= self.share:
             return copy, turn
-        rgb = _relit(resize(copy.rgb, _SIZE), rng, grey=rng.random() < self.grey)
-        return Frame(cv2.resize(rgb, copy.size), copy.depth_m), turn
+        rgb = _relit(resize(copy.rgb, _SIZE), rng, grey=rng.random() < self.grey, rough=self.rough)
+        # Scaled up without blur, as a night view must not be known by its softness.
+        return Frame(cv2.resize(rgb, copy.size, interpolation=cv2.INTER_CUBIC), copy.depth_m), turn
 
 
-def _relit(rgb: Array, rng: np.random.Generator, *, grey: bool) -> Array:
+def _relit(rgb: Array, rng: np.random.Generator, *, grey: bool, rough: bool) -> Array:
     colour = rgb.astype(np.float32) / 255
     luma = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
     light = _lamps(luma, rng)
-    if rng.random() < 0.5:
-        daylight = np.clip((cv2.blur(colour[..., 2], (5, 5)) - rng.uniform(0.6, 0.9)) * 10, 0, 1)
+    # Windows and the sky go dark.
+    if rng.random() < 0.7:
+        daylight = np.clip((cv2.blur(colour[..., 2], (3, 3)) - rng.uniform(0.6, 0.9)) * 10, 0, 1)
         light *= 1 - 0.85 * daylight
     tinted = luma if grey else cv2.transform(colour, np.diag(np.exp(rng.uniform(-0.25, 0.25, 3))))
     lit = cv2.pow(tinted * (light if grey else light[..., None]), rng.uniform(0.7, 1.3))
-    grain = rng.standard_normal(luma.shape, np.float32) * np.float32(rng.uniform(0.003, 0.025))
-    seen = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.0)) + (grain if grey else grain[..., None])
+    if rough:
+        lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.0))
+    grain = rng.standard_normal(luma.shape, np.float32) * np.float32(rng.uniform(0, 0.02 if rough else 0.008))
+    seen = lit + (grain if grey else grain[..., None])
     pixels = np.clip(255 * seen, 0, 255).astype(np.uint8)
     # A night camera stretches what little contrast it has.
     return cv2.cvtColor(cv2.equalizeHist(pixels), cv2.COLOR_GRAY2RGB) if grey else pixels

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import eigh
 
 from smtl_perception.arrays import Array, thinned
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.fitting.augment import Augmentation
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_choice
@@ -30,35 +28,23 @@ from smtl_perception.tasks.place_memory import (
 
 # After a frame's own view come two in other light, cell for cell, and one from another standpoint.
 CHANGES = (
-    Night(grey=1.0),
-    Night(grey=0.0),
-    Night(grey=0.5, share=0.5, first=Augmentation(zoom=(0.65, 0.95), roll_deg=4, light=0.3)),
+    Night(grey=1.0, rough=False),
+    Night(grey=0.0, rough=True),
+    Night(grey=0.5, rough=True, share=0.5, first=Augmentation(zoom=(0.65, 0.95), roll_deg=4, light=0.3)),
 )
 _LIGHTS, _MOVED = 3, 3
 MOST_FRAMES = 4000
-_DESCRIPTOR_LENGTH = 96
+_DESCRIPTOR_LENGTH = 128
 _DESCRIBED_FRAMES = 250
 # A frame this like the last key frame adds nothing to the memory.
 _SAME_VIEW = 0.8
 _MOST_QUERIES = 240
 # Another drive never repeats a view, so a query may not use key frames that are this like its own frame.
-_NEAREST_VIEWS = (0.6, 0.5)
+_NEAREST_VIEWS = (0.5, 0.42)
 # The weights that whole drives come to.
-_USUAL_WEIGHTS = np.array([28.0, 12.5, -7.0])
+_USUAL_WEIGHTS = np.array([32.0, 12.0, -2.0])
 
 _Query = tuple[int, int, Array]
-
-
-def worth_keeping(samples: Sequence[Sample]) -> list[Sample]:
-    """Thin the rooms with the most frames evenly, until at most `MOST_FRAMES` are left."""
-    rooms = defaultdict(list)
-    for index, sample in enumerate(samples):
-        rooms[sample.label].append(index)
-    kept: list[int] = []
-    for done, frames in enumerate(sorted(rooms.values(), key=len)):
-        count = min(len(frames), (MOST_FRAMES - len(kept)) // (len(rooms) - done))
-        kept += [frames[(2 * step + 1) * len(frames) // (2 * count)] for step in range(count)]
-    return [samples[index] for index in sorted(kept)]
 
 
 class PlaceLearner:
@@ -75,7 +61,7 @@ class PlaceLearner:
         evidence, truth, available = [], [], []
         for index, view, usable in self._queries(describe, memory, keys, rooms):
             cells = self._cells(index, view)
-            evidence.append(memory.evidence(describe(cells), describe.faded(cells), usable))
+            evidence.append(memory.evidence(describe(cells), describe.nightness(cells), usable))
             available.append(np.append(np.bincount(rooms[usable], minlength=unknown) > 0, True))
             truth.append(lesson.truth[index] if available[-1][lesson.truth[index]] else unknown)
         scores, answers, weights = np.array(evidence), np.array(truth), _USUAL_WEIGHTS
@@ -86,7 +72,7 @@ class PlaceLearner:
         tensors = {
             "memory.mean": describe.mean,
             "memory.projection": describe.projection,
-            "memory.fading": describe.fading,
+            "memory.night": describe.night,
             "memory.keys": keys,
             "memory.rooms": rooms.astype(np.int32),
         }
@@ -102,14 +88,13 @@ class PlaceLearner:
         cells -= mean
         spread, axes = (
             x[..., -_DESCRIPTOR_LENGTH:]
-            for x in eigh(_scatter(cells), _regularised(_scatter(cells[1:] - cells[0]), 1.0))
+            for x in eigh(_scatter(cells), _regularised(_scatter(cells[1:] - cells[0]), 0.5))
         )
         projection = (axes / np.sqrt(spread + 1e-3 * spread[-1] + 1e-12)).astype(np.float32)
-        descriptors = unit(cells @ projection)
-        faded = 1 - (descriptors * descriptors[0]).sum(axis=-1).mean(axis=-1).ravel()
-        looks = cells.mean(axis=2).reshape(len(faded), -1)
-        slope = np.linalg.solve(_regularised(_scatter(looks), 0.1), looks.T @ faded / len(faded))
-        return Describer(mean, projection, np.append(slope, faded.mean()).astype(np.float32))
+        relit = np.repeat(np.arange(_LIGHTS) > 0, len(frames))
+        looks = cells.mean(axis=2).reshape(len(relit), -1)
+        slope = np.linalg.solve(_regularised(_scatter(looks), 0.1), looks.T @ relit / len(relit))
+        return Describer(mean, projection, np.append(slope, relit.mean()).astype(np.float32))
 
     def _cells(self, index: int | Array, view: int | Array) -> Array:
         return cells_of(self.cache.features[index, view], self.lesson.input)

@@ -12,7 +12,7 @@ from smtl_perception.tasks.streams import Input
 
 SHORTLIST = 48
 # What the columns of `evidence` are weighed by, as a pack's calibration names them.
-WEIGHTS = ("likeness_gain", "unknown_logit", "faded_logit")
+WEIGHTS = ("likeness_gain", "unknown_logit", "night_logit")
 _INT8_UNIT = 127
 
 
@@ -30,15 +30,15 @@ class Describer:
 
     mean: Array
     projection: Array
-    fading: Array
+    night: Array
 
     def __call__(self, cells: Array) -> Array:
         """Return the cells' descriptors."""
         return unit((cells - self.mean) @ self.projection)
 
-    def faded(self, cells: Array) -> float:
-        """Estimate, from 0 to 1, how far poor light has moved a frame's descriptors."""
-        return float(np.clip(np.append(cells.mean(axis=0) - self.mean, 1) @ self.fading, 0, 1))
+    def nightness(self, cells: Array) -> float:
+        """Estimate, from 0 to 1, whether a frame is in other light than the taught ones."""
+        return float(np.clip(np.append(cells.mean(axis=0) - self.mean, 1) @ self.night, 0, 1))
 
 
 def stored(descriptors: Array) -> Array:
@@ -72,11 +72,11 @@ class PlaceMemory:
         order = candidates[np.argsort(-(self._gists @ query.sum(axis=0))[candidates], kind="stable")]
         return np.union1d(order[:SHORTLIST], order[np.unique(self._rooms[order], return_index=True)[1]])
 
-    def evidence(self, query: Array, faded: float, usable: Array | None = None) -> Array:
+    def evidence(self, query: Array, nightness: float, usable: Array | None = None) -> Array:
         """Return a row for each room and one for Unknown, whose product with the weights gives the logits.
 
         A room's likeness is half its best key frame's, and half that of its cells gathered from any of its
-        key frames, which recognises a view that lies between them. Unknown's bar drops in poor light.
+        key frames, which recognises a view that lies between them. Unknown's bar drops at night.
         """
         compared = self.shortlist(query, usable)
         compared = compared[np.argsort(self._rooms[compared], kind="stable")]
@@ -85,7 +85,7 @@ class PlaceMemory:
         gathered = np.maximum.reduceat(cells, starts, axis=1).mean(axis=0)
         evidence = np.zeros((self._room_count + 1, len(WEIGHTS)))
         evidence[rooms, 0] = (np.maximum.reduceat(frames, starts) + gathered) / 2
-        evidence[-1, 1:] = 1, faded
+        evidence[-1, 1:] = 1, nightness
         return evidence
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from smtl_perception.datasets.needs import require
 from smtl_perception.errors import SmtlError
-from smtl_perception.fitting.lesson import Lesson
-from smtl_perception.fitting.place import worth_keeping
+from smtl_perception.fitting.lesson import Lesson, even_shares
+from smtl_perception.fitting.place import MOST_FRAMES
 from smtl_perception.fitting.recipes import FastRecipe, recipe_named
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import SHA256, load_backbone
@@ -39,7 +39,7 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     input_name = options.input or ("rgbd" if any(sample.depth for sample in training) else "rgb")
     streams = recipe.input(input_name, options.size, adapts=method.adapts)
     require([*training, *validation], kind, input_name)
-    taught = worth_keeping(training) if kind == "place" else training
+    taught = [training[i] for i in even_shares(training, MOST_FRAMES)] if kind == "place" else training
     # The paper learns from its whole training part, but a place memory cannot do without calibration.
     lesson = Lesson.of(streams, taught, validation, options.seed, cut=is_fast or kind == "place")
     if is_fast and not len(lesson.validation) and (method.adapts or kind != "place"):

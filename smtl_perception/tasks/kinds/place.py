@@ -30,8 +30,8 @@ class Place(Kind):
         cells, channels = cells_of(np.zeros(self._input.length), self._input).shape
         projection = pack.tensor("memory.projection", channels, None)
         keys = pack.tensor("memory.keys", None, cells, projection.shape[1])
-        mean, fading = pack.tensor("memory.mean", channels), pack.tensor("memory.fading", channels + 1)
-        self._describe = Describer(mean, projection, fading)
+        mean, night = pack.tensor("memory.mean", channels), pack.tensor("memory.night", channels + 1)
+        self._describe = Describer(mean, projection, night)
         self._memory = PlaceMemory(keys, pack.tensor("memory.rooms", len(keys)), len(self.labels))
         self._weights = np.array([pack.header.calibration[key] for key in WEIGHTS])
         self._filter = PlaceFilter()
@@ -44,7 +44,7 @@ class Place(Kind):
         if blank:
             single = prior(len(self.labels))
         else:
-            evidence = self._memory.evidence(self._describe(cells), self._describe.faded(cells))
+            evidence = self._memory.evidence(self._describe(cells), self._describe.nightness(cells))
             single = softmax(evidence @ self._weights)
         smoothed = single if frame.stamp is None else self._filter.update(single, frame.stamp)
         steady, own = map(self._abstention if blank else self.guess, (smoothed, single))
