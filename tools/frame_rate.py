@@ -1,41 +1,123 @@
-"""Play real RGB-D frames at 30 Hz into the node in another process: python -m tools.frame_rate PACKS."""
+"""Measure the node on real 640x480 RGB-D frames at 30 Hz: python -m tools.frame_rate PACKS."""
 
 from __future__ import annotations
 
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
-from smtl_perception.ros.session import node_session
-from tools.real_bags import write_tabletop, write_tum
+from smtl_perception import Perception
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.ros.process import NodeProcess
+from smtl_perception.ros.session import Session, node_session
+from smtl_perception.runtime.task import open_packs
+from tools.real_bags import RATE_HZ, tabletop_samples, write_tabletop
+from tools.stress import Rig, Shot, processor_s, read_shots, resident_mb
 
-_REQUIRED_SHARE = 0.95
+_SCENES = 15
+_WARM_UP_S, _IDLE_S, _STARTS = 1.0, 5.0, 3
+_BOXES: dict[str, dict[str, Any]] = {
+    "1, given (`boxes:=image`)": {"boxes": "image"},
+    "up to 3, cut out": {"max_objects": 3},
+    "all, cut out": {},
+}
 
 
 def main(
     packs: list[Path],
     data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
+    seconds: float = 10.0,
     threads: int = 2,
-    precision: str = "int8",
 ) -> None:
-    """Print the share of frames answered and the latency; fail if either bag falls below 95%."""
-    shares = []
+    """Print latency, load, memory and start-up time as Markdown tables."""
+    with TemporaryDirectory() as scratch:
+        shots = read_shots(write_tabletop(data, Path(scratch), _SCENES))
+    print("| Boxes | Mean count | Frame time | Through ROS, p50 | p99 | Answered | Of one core | Memory |")
+    print("|---" * 8 + "|")
+    for name, boxes in _BOXES.items():
+        options = boxes | {"threads": threads}
+        count, frame_ms = _without_ros(packs, options, tabletop_samples(data, _SCENES))
+        with node_session(packs, options) as session:
+            print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {_under_load(session, shots, seconds)} |")
+    print("\n| Figure | Measured |\n|---|---|")
+    with node_session(packs, {"threads": threads}) as session:
+        rig = Rig(session, session.tasks)
+        print(f"| With no input | {_idle_share(session):.1%} of one core |")
+        memory_mb = _warm_mb(session, rig, shots)
+        session.process.close()
+        starts_s = [
+            _start_s(session, rig, shots, {"tasks": packs, "threads": threads}) for _ in range(_STARTS)
+        ]
+    print(f"| Process start to first answer, median of {_STARTS} | {np.median(starts_s):.2f} s |")
+    print(f"| Each further task | {_further_mb(packs, shots, threads, memory_mb):.1f} MB a stream |")
+
+
+def _without_ros(packs: list[Path], options: Mapping[str, Any], samples: list[Sample]) -> tuple[float, float]:
+    """Return the mean count of boxes, and the median milliseconds from arrays to results."""
+    frames, counts, times_s = [sample.load() for sample in samples], [], []
+    with closing(Perception.load(packs, **options)) as perception:
+        for tick, frame in enumerate(islice(cycle(frames), 4 * len(frames))):
+            depth_mm = np.rint(np.multiply(frame.depth_m, 1000)).astype(np.uint16)  # type: ignore[arg-type]
+            start_s = time.perf_counter()
+            result = perception.process(frame.rgb, depth_mm, tick / RATE_HZ, frame.intrinsics)
+            times_s.append(time.perf_counter() - start_s)
+            counts.append(max(len(getattr(answer, "objects", ())) for answer in result.tasks.values()))
+    return float(np.mean(counts)), 1000 * float(np.median(times_s))
+
+
+def _under_load(session: Session, shots: list[Shot], length_s: float) -> str:
+    rig = Rig(session, session.tasks)
+    rig.film(shots, RATE_HZ, _WARM_UP_S)
+    first, before_s = len(rig.sent_s), processor_s(session.process)
+    rig.film(shots, RATE_HZ, length_s)
+    load = (processor_s(session.process) - before_s) / length_s
+    time.sleep(0.5)
+    ages_ms = rig.ages_ms(first)
+    median, slow = np.percentile(ages_ms, [50, 99])
+    share = len(ages_ms) / (len(rig.sent_s) - first)
+    return (
+        f"{median:.1f} ms | {slow:.1f} ms | {share:.1%} | {load:.0%} | {resident_mb(session.process):.0f} MB"
+    )
+
+
+def _idle_share(session: Session) -> float:
+    before_s = processor_s(session.process)
+    time.sleep(_IDLE_S)
+    return (processor_s(session.process) - before_s) / _IDLE_S
+
+
+def _warm_mb(session: Session, rig: Rig, shots: list[Shot]) -> float:
+    rig.film(shots, RATE_HZ, 2 * _WARM_UP_S)
+    return resident_mb(session.process)
+
+
+def _start_s(session: Session, rig: Rig, shots: list[Shot], parameters: Mapping[str, Any]) -> float:
+    """Start a node beside a camera that is already running, and time every task's first answer."""
+    first, start_s = len(rig.sent_s), time.monotonic()
+    with closing(NodeProcess(parameters, ["-r", f"__ns:={session.node.get_namespace()}"])) as process:
+        while not rig.ages_ms(first):
+            process.check()
+            rig.film(shots, RATE_HZ, 3 / RATE_HZ)
+    return min(at_s for number, at_s in rig.complete().items() if number >= first) - start_s
+
+
+def _further_mb(packs: list[Path], shots: list[Shot], threads: int, before_mb: float) -> float:
+    """Run every pack a second time under another name."""
+    opened = open_packs(packs).values()
     with TemporaryDirectory() as folder:
-        bags = write_tabletop(data, Path(folder)), write_tum(data, Path(folder))
-        with node_session(packs, {"threads": threads, "precision": precision}) as session:
-            print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s)")
-            for bag in bags:
-                latencies_ms = [reply.latency_s * 1000 for reply in session.play(bag)]
-                shares.append(len(latencies_ms) / session.sent)
-                median, slow = np.percentile(latencies_ms or [np.nan], [50, 95])
-                print(
-                    f"{bag.name}: {len(latencies_ms)} of {session.sent} frames answered ({shares[-1]:.1%}); "
-                    f"latency {median:.1f} ms median, {slow:.1f} ms at the 95th percentile"
-                )
-    raise typer.Exit(int(min(shares) < _REQUIRED_SHARE))
+        for file, _ in opened:
+            shutil.copy(file, Path(folder, f"second_{file.name}"))
+        with node_session([*packs, folder], {"threads": threads}) as session:
+            after_mb = _warm_mb(session, Rig(session, session.tasks), shots)
+    return (after_mb - before_mb) / sum(len(pack.header.input.streams) for _, pack in opened)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -13,7 +12,7 @@ import typer
 
 from smtl_perception.ros.session import node_session
 from tools.real_bags import write_tabletop
-from tools.stress import Rig, Shot, read_shots
+from tools.stress import Rig, read_shots
 
 _FRAMES = 30
 _PROBE_HZ = 10.0
@@ -33,11 +32,11 @@ def main(
         shots = read_shots(write_tabletop(data, Path(scratch), _FRAMES))
     with node_session(packs, {"threads": threads, "precision": precision}) as session:
         rig = Rig(session, session.tasks)
-        _film(rig, shots, _PROBE_HZ, 4.0)
+        rig.film(shots, _PROBE_HZ, 4.0)
         alone_ms, first = float(rig.diagnostics["frame_time_ms"]), len(rig.sent_s)
-        _film(rig, shots, factor * 1000 / alone_ms, seconds)
+        rig.film(shots, factor * 1000 / alone_ms, seconds)
         time.sleep(1)
-        ages_ms = [1000 * (at_s - rig.sent_s[n]) for n, at_s in rig.complete().items() if n >= first]
+        ages_ms = rig.ages_ms(first)
     sent, frame_ms = len(rig.sent_s) - first, 1000 * seconds / len(ages_ms)
     median, slow, worst = np.percentile(ages_ms, [50, 95, 100])
     print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s)")
@@ -46,15 +45,6 @@ def main(
     for name, age_ms in ("median", median), ("95th percentile", slow), ("oldest", worst):
         print(f"age, {name}: {age_ms:.1f} ms, or {age_ms / alone_ms:.2f} unloaded frame times")
     raise typer.Exit(int(slow >= _MOST_FRAME_TIMES * alone_ms))
-
-
-def _film(rig: Rig, shots: list[Shot], rate_hz: float, length_s: float) -> None:
-    start_s = time.monotonic()
-    for tick, shot in enumerate(cycle(shots)):
-        time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
-        if time.monotonic() - start_s >= length_s:
-            return
-        rig.send(shot, time.time())
 
 
 if __name__ == "__main__":

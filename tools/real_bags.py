@@ -19,14 +19,19 @@ _TUM_CAMERA = Intrinsics(262.5, 262.5, 159.5, 119.5)
 _TUM_UNITS_PER_MM = 5
 
 
-def write_tabletop(data: Path, out: Path, frames: int = 300) -> Path:
+def tabletop_samples(data: Path, frames: int) -> list[Sample]:
     """Cycle through the 640x480 table scenes."""
     samples = []
     for index, image in enumerate(islice(cycle(sorted(data.glob("tabletop/*/*.jpg"))), frames)):
         camera = Intrinsics.of(json.loads(image.with_suffix(".json").read_text())["K"])
         depth = image.with_name(f"{image.stem}_depth.png")
         samples.append(Sample(image, "", depth, time=1 + index / RATE_HZ, intrinsics=camera))
-    write_bag(samples, out / "tabletop")
+    return samples
+
+
+def write_tabletop(data: Path, out: Path, frames: int = 300) -> Path:
+    """Write the table scenes as a bag."""
+    write_bag(tabletop_samples(data, frames), out / "tabletop")
     return out / "tabletop"
 
 

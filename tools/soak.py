@@ -18,12 +18,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.outputs import staged
 from smtl_perception.ros.session import Session, node_session
 from smtl_perception.runtime.task import find_packs
 from smtl_perception.srv import LoadTask
 from tools.real_bags import RATE_HZ, write_tabletop
-from tools.stress import Rig, Shot, read_shots
+from tools.stress import Rig, Shot, read_shots, resident_mb
 
 _LOOP_FRAMES = 150
 _SWAP_PERIOD_S, _DEATH_PERIOD_S, _DEAD_S = 10.0, 60.0, 3.0
@@ -36,6 +37,8 @@ def main(
     minutes: float = 30.0,
     rate_hz: int = RATE_HZ,
     threads: int = 2,
+    boxes: str = "auto",
+    max_objects: int = MAX_OBJECTS,
 ) -> None:
     """Print what happened; fail on a crash, growing memory, unanswered frames or a slow swap."""
     with TemporaryDirectory() as scratch:
@@ -43,7 +46,8 @@ def main(
         folder = Path(scratch, "tasks")
         folder.mkdir()
         files = [Path(shutil.copy(file, folder)) for file in find_packs(packs).values()]
-        with node_session([folder], {"threads": threads}) as session, ThreadPoolExecutor(1) as thread:
+        options = {"threads": threads, "boxes": boxes, "max_objects": max_objects}
+        with node_session([folder], options) as session, ThreadPoolExecutor(1) as thread:
             rig, stop = Rig(session, session.tasks), Event()
             swapping = thread.submit(_swap, session, files, stop)
             try:
@@ -88,8 +92,7 @@ def _film(
         time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
         if tick % rate_hz == 0:
             session.process.check()
-            status = Path(f"/proc/{session.process.process.pid}/status").read_text()
-            memory_mb.append(int(status.partition("VmRSS:")[2].split()[0]) / 1024)
+            memory_mb.append(resident_mb(session.process))
         is_alive = not 0 <= tick / rate_hz % _DEATH_PERIOD_S - 33 < _DEAD_S
         if is_alive != is_plugged_in:
             is_plugged_in = is_alive

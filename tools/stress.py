@@ -1,7 +1,8 @@
-"""What the soak and the overload share: a camera of the tool's own, and a watch on the node."""
+"""What the tools that load the node share: a camera of the tool's own, and a watch on the node."""
 
 from __future__ import annotations
 
+import os
 import struct
 import time
 from collections import defaultdict
@@ -15,6 +16,7 @@ from smtl_perception.datasets.bag_files import open_bag
 from smtl_perception.msg import Label, Objects
 from smtl_perception.ros.context import new_publisher
 from smtl_perception.ros.packets import Packet
+from smtl_perception.ros.process import NodeProcess
 from smtl_perception.ros.session import Session
 
 _TOPICS = {"camera_info": CameraInfo, "depth": Image, "rgb": Image}
@@ -36,6 +38,18 @@ def read_shots(bag: Path) -> list[Shot]:
         for channel, _, content in opened.records([f"/{topic}" for topic in _TOPICS]):
             contents[channel.topic].append(bytes(content))
     return [Shot(*parts) for parts in zip(*(contents[f"/{topic}"] for topic in _TOPICS), strict=True)]
+
+
+def resident_mb(node: NodeProcess) -> float:
+    """Return the node's resident memory."""
+    status = Path(f"/proc/{node.process.pid}/status").read_text()
+    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def processor_s(node: NodeProcess) -> float:
+    """Return the processor time that all the node's threads have used."""
+    fields = Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class Rig:
@@ -69,6 +83,15 @@ class Rig:
         self._publishers[-1].publish(contents[-1])
         return number
 
+    def film(self, shots: list[Shot], rate_hz: float, length_s: float) -> None:
+        """Go on through the shots, round and round, at a steady rate."""
+        start_s = time.monotonic()
+        for tick in range(round(length_s * rate_hz) + 1):
+            time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
+            if time.monotonic() - start_s >= length_s:
+                return
+            self.send(shots[len(self.sent_s) % len(shots)], time.time())
+
     def unplug(self) -> None:
         """Withdraw the camera's topics, as when its driver dies."""
         for publisher in self._publishers:
@@ -84,6 +107,10 @@ class Rig:
         """Return when the last answer came, for each frame that every task answered."""
         times = list(self.answered_s.values())
         return {n: max(task[n] for task in times) for n in set(times[0]).intersection(*times)}
+
+    def ages_ms(self, first: int) -> list[float]:
+        """Return the time from publishing to the last answer, for those frames from number `first` on."""
+        return [1000 * (at_s - self.sent_s[n]) for n, at_s in self.complete().items() if n >= first]
 
     def _listen(self, task: str) -> None:
         topic = self._node.resolve_topic_name(f"perception/{task}")

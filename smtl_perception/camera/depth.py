@@ -22,11 +22,16 @@ def to_metres(depth: Array) -> Array:
     raise SmtlError(f"Depth is {depth.dtype}; give uint16 millimetres or float metres.")
 
 
+def has_reading(depth_m: Array) -> bool:
+    """Whether any pixel has a distance. One row nearly always tells."""
+    return bool(depth_m[len(depth_m) // 2].max() > 0 or depth_m.max() > 0)
+
+
 def surface_normals(depth_m: Array, size: tuple[int, int], focal_px: tuple[float, float]) -> Array:
     """Draw a depth map at `size` (width, height) as uint8 normals; where none is known, mid-grey."""
     height, width = depth_m.shape
     # Two readings each way for a pixel of the picture are enough.
-    depth_m = depth_m[:: max(1, height // (2 * size[1])), :: max(1, width // (2 * size[0]))]
+    depth_m = depth_m[:: max(1, height // (2 * size[1])), :: max(1, width // (2 * size[0]))].copy()
     # Inverse depth is linear across a plane, so smoothing it keeps planes flat. Carrying the
     # validity mask through the same filters bridges small holes.
     valid = (depth_m > 0).astype(np.float32)

@@ -43,6 +43,8 @@ class NodeProcess:
 
     def close(self) -> None:
         """End the node, by force if it does not go."""
+        if self._final_log is not None:
+            return
         self.process.terminate()
         try:
             self.process.wait(_EXIT_TIMEOUT_S)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import cv2
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from smtl_perception.arrays import Array
 from smtl_perception.runtime.int8 import Grid, quantise
+from smtl_perception.runtime.schema import onnx
 from smtl_perception.tasks.resnet import PIXEL_MEAN, PIXEL_STD, STEM, Conv, convs_of, run_stage
 
 Folded = Mapping[str, tuple[Array, Array]]
@@ -18,18 +19,28 @@ INPUT = "input"
 
 _MEAN = np.array(PIXEL_MEAN, np.float32).reshape(1, 3, 1, 1)
 _STD = np.array(PIXEL_STD, np.float32).reshape(1, 3, 1, 1)
+_ELEMENTS = {
+    np.dtype(np.float32): onnx.TensorProto.FLOAT,
+    np.dtype(np.uint8): onnx.TensorProto.UINT8,
+    np.dtype(np.int8): onnx.TensorProto.INT8,
+    np.dtype(np.int32): onnx.TensorProto.INT32,
+}
+# ONNX Runtime's quick int8 kernels want channels in fours, so a strip has one pixel more than the stem reads.
+_STRIP_PX = STEM.kernel + 1
+_BORDER_PX = STEM.kernel // 2
 
 
 class Graph:
     """Builds an fp32 graph, whose activations are named after their convolution or block."""
 
-    element: int = TensorProto.FLOAT
+    element: int = onnx.TensorProto.FLOAT
+    stem_channels = STEM.inputs
 
     def __init__(self, folded: Folded) -> None:
         self.folded = folded
         self._activations: list[str] = []
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        opsets = [{"domain": "", "version": 13}, {"domain": "com.microsoft", "version": 1}]
+        self._model = onnx.ModelProto(ir_version=8, opset_import=opsets, graph={"name": "stages"})
 
     def build(self, stages: Sequence[str], *, every_activation: bool = False) -> bytes:
         """Serialise consecutive stages; the stem takes uint8 pixels."""
@@ -38,9 +49,10 @@ class Graph:
             x = run_stage(self, stage, x)
         last = self._node("Transpose", [x], "output", perm=[0, 2, 3, 1])
         first = convs_of(stages)[0]
-        element = TensorProto.UINT8 if first is STEM else self.element
+        element = onnx.TensorProto.UINT8 if first is STEM else self.element
+        channels = self.stem_channels if first is STEM else first.inputs
         outputs = self._activations if every_activation else [last]
-        return self._serialise(element, ["n", "h", "w", first.inputs], outputs)
+        return self._serialise(element, ["n", "h", "w", channels], outputs)
 
     def conv(self, x: str, conv: Conv, *, relu: bool) -> str:
         """Add a convolution."""
@@ -50,7 +62,7 @@ class Graph:
             kernel = kernel / _STD
         self._activations.append(conv.name)
         name = f"{conv.name}.linear" if relu else conv.name
-        y = self._node("Conv", [x, kernel, bias], name, **_geometry(conv, conv.kernel // 2))
+        y = self._node("Conv", [x, kernel, bias], name, **_geometry(conv))
         return self._node("Relu", [y], conv.name) if relu else y
 
     def max_pool(self, x: str) -> str:
@@ -62,36 +74,41 @@ class Graph:
         self._activations.append(name)
         return self._node("Relu", [self._node("Add", [x, y], f"{name}.linear")], name)
 
-    def _serialise(self, element: int, shape: Sequence[str | int] | None, outputs: Sequence[str]) -> bytes:
-        graph = helper.make_graph(
-            self._nodes,
-            "stages",
-            [helper.make_tensor_value_info(INPUT, element, shape)],
-            [helper.make_tensor_value_info(name, self.element, None) for name in outputs],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+    def _serialise(self, element: int, shape: Sequence[str | int], outputs: Sequence[str]) -> bytes:
+        graph = self._model.graph
+        sides = [{"dim_param" if isinstance(side, str) else "dim_value": side} for side in shape]
+        graph.input.add(name=INPUT, type={"tensor_type": {"elem_type": element, "shape": {"dim": sides}}})
+        for name in outputs:
+            graph.output.add(name=name, type={"tensor_type": {"elem_type": self.element}})
+        return bytes(self._model.SerializeToString())
 
-    def _node(self, operator: str, inputs: Sequence[Any], output: str, **attributes: Any) -> str:
-        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+    def _node(
+        self, operator: str, inputs: Sequence[Any], output: str, domain: str = "", **attributes: Any
+    ) -> str:
+        names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in inputs]
+        node = self._model.graph.node.add(op_type=operator, domain=domain, input=names, output=[output])
+        for name, value in attributes.items():
+            fields = (
+                {"type": "INT", "i": value} if isinstance(value, int) else {"type": "INTS", "ints": value}
+            )
+            node.attribute.add(name=name, **fields)
         return output
 
     def _constant(self, value: Array) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        constants = self._model.graph.initializer
+        name = f"constant{len(constants)}"
+        constants.add(name=name, data_type=_ELEMENTS[value.dtype], dims=value.shape, raw_data=value.tobytes())
         return name
 
 
 class Int8Graph(Graph):
     """Builds an int8 graph. A range that starts at zero clips, which is the ReLU.
 
-    A quantised convolution can pad with one number only, so the stem takes pixels that already
-    have their border of the mean colour.
+    The stem takes `strips` in place of pixels.
     """
 
-    element = TensorProto.UINT8
+    element = onnx.TensorProto.UINT8
+    stem_channels = _STRIP_PX * STEM.inputs
 
     def __init__(self, folded: Folded, ranges: Ranges, input_grid: Grid) -> None:
         super().__init__(folded)
@@ -101,15 +118,18 @@ class Int8Graph(Graph):
     def conv(self, x: str, conv: Conv, *, relu: bool) -> str:
         """Add a convolution."""
         kernel, bias = self.folded[conv.name]
-        padding = conv.kernel // 2
-        if conv is STEM:
-            kernel, padding = kernel / _STD, 0
-        weights, scale, offset = quantise(kernel, bias, self._grids[x].scale)
+        geometry = _geometry(conv)
+        weights, scale, offset = quantise(
+            kernel / _STD if conv is STEM else kernel, bias, self._grids[x].scale
+        )
         if conv is STEM:
             offset -= np.rint((weights * _MEAN).sum(axis=(1, 2, 3))).astype(np.int32)
+            by_column = np.pad(weights.transpose(0, 3, 1, 2), [(0, 0), (0, 1), (0, 0), (0, 0)])
+            weights = by_column.reshape(conv.outputs, self.stem_channels, conv.kernel, 1)
+            geometry = {"strides": [conv.stride, 1]}
         zero = np.zeros(conv.outputs, np.int8)
         inputs = [x, *self._grid(x), weights, scale, zero, *self._grid(conv.name), offset]
-        return self._node("QLinearConv", inputs, conv.name, **_geometry(conv, padding))
+        return self._node("QLinearConv", inputs, conv.name, **geometry)
 
     def max_pool(self, x: str) -> str:
         """Add the stem's pooling."""
@@ -135,5 +155,22 @@ class Int8Graph(Graph):
         return np.float32(self._grids[name].scale), np.uint8(self._grids[name].zero)
 
 
-def _geometry(conv: Conv, padding: int) -> dict[str, list[int]]:
-    return {"kernel_shape": [conv.kernel] * 2, "strides": [conv.stride] * 2, "pads": [padding] * 4}
+def strips(pictures: Array) -> Array:
+    """Give each of the int8 stem's output columns its row of pixels as channels, in NxHxWx3 pictures.
+
+    A quantised convolution can pad with one number only, so this adds the border of the mean colour.
+    """
+    count, height, width, channels = pictures.shape
+    shape = height + 2 * _BORDER_PX, -(-width // STEM.stride)
+    strip = np.dtype((np.void, _STRIP_PX * channels))
+    every = np.empty((count, *shape), strip)
+    for picture, rows in zip(pictures, every, strict=True):
+        wide = cv2.copyMakeBorder(
+            picture, *[_BORDER_PX] * 3, _BORDER_PX + 1, cv2.BORDER_CONSTANT, value=PIXEL_MEAN
+        )
+        rows[:] = np.ndarray(shape, strip, wide, strides=(wide.strides[0], STEM.stride * channels))
+    return every[..., None].view(np.uint8)
+
+
+def _geometry(conv: Conv) -> dict[str, list[int]]:
+    return {"kernel_shape": [conv.kernel] * 2, "strides": [conv.stride] * 2, "pads": [conv.kernel // 2] * 4}

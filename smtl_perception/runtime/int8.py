@@ -12,6 +12,8 @@ from smtl_perception.arrays import Array
 # saturate, and every processor computes the same integers at its full speed.
 WEIGHT_LIMIT = 64
 _BIAS_LIMIT = 2**30
+# So many filters at a time stay in the processor's cache.
+_FILTERS = 16
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def quantise(kernel: Array, bias: Array, input_scale: float) -> tuple[Array, Arr
     scale = np.maximum(scale, np.abs(bias) / (input_scale * _BIAS_LIMIT) + 1e-20).astype(np.float32)
     # Neighbouring pixels are alike, so errors that cancel within a filter hardly reach the output.
     # Rounding running sums makes them cancel, and moves no weight by more than one step.
-    sums = np.rint(np.cumsum(rows / scale[:, None], axis=1))
-    weights = np.diff(sums, axis=1, prepend=np.float32(0)).astype(np.int8)
+    weights = np.empty(rows.shape, np.int8)
+    for some in (slice(first, first + _FILTERS) for first in range(0, len(rows), _FILTERS)):
+        sums = np.rint(np.cumsum(rows[some] / scale[some, None], axis=1))
+        weights[some, 0], weights[some, 1:] = sums[:, 0], sums[:, 1:] - sums[:, :-1]
     return weights.reshape(kernel.shape), scale, np.rint(bias / (input_scale * scale)).astype(np.int32)

@@ -4,36 +4,31 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cv2
 from threadpoolctl import ThreadpoolController
 
 from smtl_perception.errors import SmtlError
 
-T = TypeVar("T")
 
+class Job:
+    """Work that the first thread to ask for it does. It reports its own results and errors."""
 
-class Job(Generic[T]):
-    """Work that a helper thread may take, and that the caller does itself otherwise."""
-
-    def __init__(self, work: Callable[[], T], pool: ThreadPoolExecutor | None) -> None:
-        self._work = work
-        self._future: Future[T] = pool.submit(work) if pool else Future()
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work, self._taken = work, Lock()
 
     def take_over(self) -> None:
-        """Do the work now, unless a helper has begun it."""
-        if self._future.cancel():
-            self._future = Future()
-            self._future.set_result(self._work())
-
-    def result(self) -> T:
-        """Wait for the work, once it has been begun or taken over."""
-        return self._future.result()
+        """Do the work now, unless another thread has begun it."""
+        if self._taken.acquire(blocking=False):
+            work = self._work
+            # A helper's queue may hold this job for a while yet, and must not hold its frame.
+            del self._work
+            work()
 
 
 class Lanes:
@@ -48,9 +43,12 @@ class Lanes:
             raise SmtlError(f"threads is {threads}; give 1 or more.")
         self._pool = ThreadPoolExecutor(threads - 1, "smtl") if threads > 1 else None
 
-    def start(self, work: Callable[[], T]) -> Job[T]:
+    def start(self, work: Callable[[], None]) -> Job:
         """Offer work to the helper threads."""
-        return Job(work, self._pool)
+        job = Job(work)
+        if self._pool:
+            self._pool.submit(job.take_over)
+        return job
 
     def close(self) -> None:
         """End the helper threads; later jobs run on the caller's."""

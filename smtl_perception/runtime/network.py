@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.runtime.graph import INPUT, Folded, Graph, Int8Graph, Ranges
+from smtl_perception.runtime.graph import INPUT, Folded, Graph, Int8Graph, Ranges, strips
 from smtl_perception.runtime.int8 import Grid
 from smtl_perception.runtime.providers import CPU, open_session
-from smtl_perception.tasks.resnet import PIXEL_MEAN, STAGES, STEM, output_name
-
-_BORDER = STEM.kernel // 2
+from smtl_perception.tasks.resnet import STAGES, output_name
 
 
 class Network:
-    """Runs stages on the calling thread: in int8 if it is given ranges, else in fp32."""
+    """Runs stages on the calling thread: in int8 if it is given ranges, else in fp32.
+
+    With more `threads`, `spread` splits each convolution among them. That takes a second copy of the weights.
+    """
 
     def __init__(
-        self, stages: Sequence[str], folded: Folded, ranges: Ranges | None, provider: str = CPU
+        self,
+        stages: Sequence[str],
+        folded: Folded,
+        ranges: Ranges | None,
+        provider: str = CPU,
+        threads: int = 1,
     ) -> None:
-        self._adds_border = ranges is not None and stages[0] == "stem"
+        self._takes_strips = ranges is not None and stages[0] == "stem"
         if ranges is None:
             self.grid, graph = Grid(), Graph(folded)
         else:
@@ -30,16 +36,26 @@ class Network:
             before = STAGES[: STAGES.index(stages[0])]
             input_grid = Grid.covering(*ranges[output_name(before[-1])]) if before else Grid()
             graph = Int8Graph(folded, ranges, input_grid)
-        self._session = open_session(graph.build(stages), provider)
+        model = graph.build(stages)
+        self._session = open_session(model, provider)
+        # Only integers are sure to add up the same however the work is split.
+        is_split = threads > 1 and ranges is not None
+        self._spread = open_session(model, provider, threads) if is_split else self._session
 
     def __call__(self, batch: Array) -> Array:
         """Map NxHxWxC pixels or activations to activations on `grid`."""
-        if self._adds_border:
-            sides = (_BORDER,) * 4
-            batch = np.stack(
-                [cv2.copyMakeBorder(image, *sides, cv2.BORDER_CONSTANT, value=PIXEL_MEAN) for image in batch]
-            )
-        output: Array = self._session.run(None, {INPUT: batch})[0]
+        return self._run(self._session, batch)
+
+    def spread(self, batch: Array) -> Array:
+        """Return the same numbers, for a caller whose other threads have nothing to do."""
+        return self._run(self._spread, batch)
+
+    def narrow(self) -> None:
+        """Give up the other threads and their copy of the weights."""
+        self._spread = self._session
+
+    def _run(self, session: Any, batch: Array) -> Array:
+        output: Array = session.run(["output"], {INPUT: strips(batch) if self._takes_strips else batch})[0]
         return output
 
 

@@ -35,7 +35,7 @@ def usable_precision(wanted: str, provider: str = CPU) -> Precision:
 def int8_is_exact(weight_limit: int) -> bool:
     """Convolve the largest inputs with the largest weights, in each shape that has its own kernel."""
     rng = np.random.default_rng(0)
-    for channels, side in ((3, 7), (64, 3), (64, 1)):
+    for channels, side in ((24, 7), (64, 3), (64, 1)):
         x = rng.choice(np.array([0, 255, 255, 255], np.uint8), (1, channels, 10, 10))
         positive = rng.random((32, channels, side, side)) < np.linspace(0, 1, 32).reshape(-1, 1, 1, 1)
         weights = np.where(positive, weight_limit, -weight_limit).astype(np.int8)

@@ -34,13 +34,27 @@ def usable_provider(wanted: str) -> str:
     raise SmtlError(f"There is no provider {wanted!r}. Choose one of: {choices}.")
 
 
-def open_session(model: bytes, provider: str = CPU) -> Any:
-    """Open a session that has no threads of its own, so none can spin or break the budget."""
+def open_session(model: bytes, provider: str = CPU, threads: int = 1) -> Any:
+    """Open a session that computes on the caller's thread and `threads` - 1 more, asleep between runs."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Longer spins halve the speed when another program leaves both threads one core.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
+    # An arena for each session would keep its own peak, and the weights as they were before packing.
+    options.enable_cpu_mem_arena = False
     options.log_severity_level = 3
     if provider == CPU:
-        return onnxruntime.InferenceSession(model, options, providers=[CPU])
+        session = onnxruntime.InferenceSession(model, options, providers=[CPU])
+    else:
+        session = _open_elsewhere(model, options, provider)
+    # Without a fallback, nothing reads the copy of the model that the session keeps.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
+
+
+def _open_elsewhere(model: bytes, options: Any, provider: str) -> Any:
     # Left alone, ONNX Runtime moves to the processor when an operator, a driver or a run fails.
     options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     providers = [provider, *_HELPERS.get(provider, [])]
@@ -51,7 +65,6 @@ def open_session(model: bytes, provider: str = CPU) -> Any:
         raise SmtlError(f"{provider} cannot run the network ({error}). {fix}") from error
     if (started := session.get_providers()[0]) != provider:
         raise SmtlError(f"{provider} did not start, and {started} would run in its place. {fix}")
-    session.disable_fallback()
     return session
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,13 +41,15 @@ class Chain:
     stream: Stream
     networks: dict[str, Network]
 
-    def run(self, pictures: Array, done: dict[Network, Array] | None = None) -> dict[str, Array]:
+    def run(
+        self, pictures: Array, done: dict[Network, Array] | None = None, *, spread: bool = False
+    ) -> dict[str, Array]:
         """Return every stage's output. Chains given the same pictures and `done` run a shared stage once."""
         done = {} if done is None else done
         x = pictures
         for network in self.networks.values():
             if network not in done:
-                done[network] = network(x)
+                done[network] = network.spread(x) if spread else network(x)
             x = done[network]
         return {stage: done[network] for stage, network in self.networks.items()}
 
@@ -70,10 +72,15 @@ class Chain:
 
 
 class Trunk:
-    """Builds chains on one backbone, handing out the same network for the same frozen stage."""
+    """Builds chains on one backbone, handing out the same network for the same frozen stage.
 
-    def __init__(self, backbone: Tensors, precision: str = "auto", provider: str = "cpu") -> None:
-        self.backbone = backbone
+    `threads` is what each network may spread over.
+    """
+
+    def __init__(
+        self, backbone: Tensors, precision: str = "auto", provider: str = "cpu", threads: int = 1
+    ) -> None:
+        self.backbone, self.threads = backbone, threads
         self.provider = usable_provider(provider)
         self.precision = usable_precision(precision, self.provider)
         self._frozen: dict[tuple[str, str, int], Network] = {}
@@ -86,19 +93,28 @@ class Trunk:
         self, stream: Stream, method: Method, adapter: Tensors, ranges: Ranges, version: int = RANGES_VERSION
     ) -> Chain:
         """Return a stream with its adapter folded into its own stages."""
-        # BLAS rounds differently on more threads, which would tip some weights to another int8 step.
-        with one_thread_libraries():
-            folded = method.fold(stream.adapted, self.backbone | adapter)
+        weights = self.backbone | adapter
         every_range = (
             {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
         )
-        own = {stage: Network([stage], folded, every_range, self.provider) for stage in stream.adapted}
+        # BLAS rounds differently on more threads, which would tip some weights to another int8 step.
+        with one_thread_libraries():
+            own = {stage: self._network(stage, method, weights, every_range) for stage in stream.adapted}
         return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
+
+    def narrow(self, chains: Iterable[Chain]) -> None:
+        """Keep these chains, the frozen stages and all later ones to one thread each."""
+        self.threads = 1
+        for networks in (self._frozen, *(chain.networks for chain in chains)):
+            for network in list(networks.values()):
+                network.narrow()
+
+    def _network(self, stage: str, method: Method, weights: Tensors, ranges: Ranges | None) -> Network:
+        return Network([stage], method.fold([stage], weights), ranges, self.provider, self.threads)
 
     def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:
         ranges = shared_ranges(version)[encoding] if self.precision == "int8" else None
         for stage in stages:
             if (encoding, stage, version) not in self._frozen:
-                folded = Method().fold([stage], self.backbone)
-                self._frozen[encoding, stage, version] = Network([stage], folded, ranges, self.provider)
+                self._frozen[encoding, stage, version] = self._network(stage, Method(), self.backbone, ranges)
         return {stage: self._frozen[encoding, stage, version] for stage in stages}

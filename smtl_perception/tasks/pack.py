@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.errors import SmtlError
@@ -53,6 +53,12 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     tensors_sha256: str = ""
 
 
+class _Index(msgspec.Struct):
+    """The JSON at the start of a safetensors file, after its length."""
+
+    metadata: dict[str, str] | None = msgspec.field(default=None, name="__metadata__")
+
+
 class _Versioned(msgspec.Struct):
     format: int
 
@@ -72,10 +78,12 @@ class Pack:
         if path.stat().st_size > MAX_BYTES:
             raise SmtlError(f"{path}: at over 1 GiB this is too large to be a pack. Check the path.")
         try:
-            with safe_open(path, "np") as file:
-                header = _parse(path, (file.metadata() or {}).get(_KEY))
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (SafetensorError, OSError) as error:
+            # A mapped file would end the process with SIGBUS if it were overwritten meanwhile.
+            content = path.read_bytes()
+            index = memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")]
+            header = _parse(path, (msgspec.json.decode(index, type=_Index).metadata or {}).get(_KEY))
+            tensors = dict(sorted(load(content).items()))
+        except (SafetensorError, OSError, KeyError, ValueError, RecursionError, msgspec.DecodeError) as error:
             raise SmtlError(f"{path}: this file is cut off or is not a pack ({error}). {_AGAIN}") from error
         if _digest(tensors) != header.tensors_sha256:
             raise SmtlError(f"{path}: the pack is damaged (its checksum is wrong). {_AGAIN}")
