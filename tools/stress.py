@@ -43,7 +43,7 @@ def read_shots(bag: Path) -> list[Shot]:
 def resident_mb(node: NodeProcess) -> float:
     """Return the node's resident memory."""
     status = Path(f"/proc/{node.process.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+    return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
 
 
 def processor_s(node: NodeProcess) -> float:

@@ -19,6 +19,7 @@ from smtl_perception.ros.notices import Notices
 from smtl_perception.ros.packets import Packet
 from smtl_perception.ros.rates import RateLimiter
 from smtl_perception.ros.settings import Settings
+from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.tasks.answers import ObjectsAnswer, Result
 
@@ -83,7 +84,8 @@ class Worker:
 
     def _run(self) -> None:
         while work := self._inbox.take():
-            with self._notices.surviving("A frame was dropped"):
+            # Decoding, too, stays within the thread budget.
+            with self._notices.surviving("A frame was dropped"), one_thread_libraries():
                 try:
                     self._answer(work)
                 except Exception:

@@ -18,9 +18,9 @@ from smtl_perception.camera.regions import checked_boxes
 from smtl_perception.camera.tracking import Tracker
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.lanes import Lanes, one_thread_libraries
-from smtl_perception.runtime.task import Task, open_packs, read_pack
+from smtl_perception.runtime.task import Task, open_packs, read_pack, views_of
 from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.runtime.views import Look, views_of
+from smtl_perception.runtime.views import Look
 from smtl_perception.tasks.answers import Answer, ObjectsAnswer, Result
 from smtl_perception.tasks.kinds.base import Sighting
 from smtl_perception.tasks.pack import Header

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from smtl_perception.camera.encodings import Crop, Encoding
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import REPOSITORY, SHA256
 from smtl_perception.runtime.trunk import Chain, Trunk, ranges_file
@@ -19,6 +22,21 @@ from smtl_perception.tasks.pack import SUFFIX, Header, Pack
 BUILTIN = Path(__file__).with_name("builtin")
 # A pack with this calibration has no head of its own: it uses the backbone's, with the logits so scaled.
 BACKBONE_HEAD_GAIN = "backbone_head_gain"
+
+
+class View(NamedTuple):
+    """Tasks with equal views see the same pixels, and so share their frozen stages."""
+
+    per_box: bool
+    margin: float
+    crop: Crop
+    encoding: Encoding
+    size: tuple[int, int]
+
+    @property
+    def pixels(self) -> int:
+        """The area of one picture."""
+        return self.size[0] * self.size[1]
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,12 @@ class Task:
                 f"{path}: the pack's parts do not fit together ({error}). Train it again."
             ) from error
 
+    @cached_property
+    def views(self) -> list[tuple[View, slice]]:
+        """Each stream's view, and where its features lie in a row."""
+        columns = [slice(taps[0].start, taps[-1].stop) for taps in self.header.input.spans]
+        return list(zip(views_of(self.header), columns, strict=True))
+
     @property
     def kind(self) -> str:
         """The name of the task's kind."""
@@ -58,6 +82,12 @@ class Task:
     def needs_depth(self) -> bool:
         """Whether the task's input includes depth."""
         return self.header.input.name != "rgb"
+
+
+def views_of(header: Header) -> list[View]:
+    """Return the view of each of a pack's streams."""
+    rule, per_box = header.input, KINDS[header.kind].per_box
+    return [View(per_box, rule.margin, rule.crop, stream.encoding, stream.size) for stream in rule.streams]
 
 
 def chains_of(pack: Pack, trunk: Trunk) -> tuple[Chain, ...]:

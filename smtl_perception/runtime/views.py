@@ -11,33 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.encodings import Crop, Encoding, camera_of, encode
+from smtl_perception.camera.encodings import camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, grown
 from smtl_perception.runtime.lanes import Job, Lanes
 from smtl_perception.runtime.network import Network
-from smtl_perception.runtime.task import Task
+from smtl_perception.runtime.task import Task, View
 from smtl_perception.runtime.trunk import Chain
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.pack import Header
 
 # The pixels in a batch: enough to be worth a job, and few enough to stay in the processor's cache.
 _BATCH_PIXELS = (9_000, 80_000)
-
-
-class View(NamedTuple):
-    """Tasks with equal views see the same pixels, and so share their frozen stages."""
-
-    per_box: bool
-    margin: float
-    crop: Crop
-    encoding: Encoding
-    size: tuple[int, int]
-
-    @property
-    def pixels(self) -> int:
-        """The area of one picture."""
-        return self.size[0] * self.size[1]
 
 
 class _Reader(NamedTuple):
@@ -46,12 +29,6 @@ class _Reader(NamedTuple):
     task: str
     chain: Chain
     columns: slice
-
-
-def views_of(header: Header) -> list[View]:
-    """Return the view of each of a pack's streams."""
-    rule, per_box = header.input, KINDS[header.kind].per_box
-    return [View(per_box, rule.margin, rule.crop, stream.encoding, stream.size) for stream in rule.streams]
 
 
 class Look:
@@ -68,11 +45,9 @@ class Look:
         """Offer the lanes these tasks' work on these boxes, the largest pictures first."""
         readers: dict[View, list[_Reader]] = defaultdict(list)
         for name, task in tasks.items():
-            end = 0
-            for view, chain in zip(views_of(task.header), task.chains, strict=True):
-                start, end = end, end + sum(tap.length for tap in chain.stream.taps)
-                readers[view].append(_Reader(name, chain, slice(start, end)))
-            self._features[name] = np.empty((len(boxes), end), np.float32)
+            for (view, columns), chain in zip(task.views, task.chains, strict=True):
+                readers[view].append(_Reader(name, chain, columns))
+            self._features[name] = np.empty((len(boxes), columns.stop), np.float32)
         for view in sorted(readers, key=lambda view: -view.pixels):
             # A task with few stages can then be decided while the others' still run.
             readers[view].sort(key=lambda reader: len(reader.chain.networks))

@@ -51,9 +51,12 @@ def test_the_fp32_graph_is_resnet18(backbone, pictures):
     assert sum(x.numel() for x in model.parameters()) == BACKBONE_REALS
 
 
-def test_int8_stays_close_to_fp32(backbone, pictures):
+@pytest.mark.parametrize("size", [(112, 80), (63, 49)])
+def test_int8_stays_close_to_fp32(backbone, table_view, size):
+    pictures = np.stack([resize(table_view[0].rgb, size)])
     folded = Method().fold(STAGES, backbone)
-    int8 = Network(STAGES, folded, shared_ranges(RANGES_VERSION)["colour"])
+    int8 = Network(STAGES, folded, shared_ranges(RANGES_VERSION)["colour"], threads=2)
+    assert np.array_equal(int8.spread(pictures), int8(pictures))
     exact = Network(STAGES, folded, None)(pictures)
     assert np.linalg.norm(int8.grid.reals(int8(pictures)) - exact) < 0.12 * np.linalg.norm(exact)
 

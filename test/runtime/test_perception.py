@@ -107,6 +107,21 @@ def test_no_more_threads_compute_than_the_budget(packs, table_view, monkeypatch,
     assert len(workers) == threads
 
 
+def test_a_lone_picture_gives_up_its_threads_to_a_task_that_sees_another(packs, table_view):
+    perception, frame = Perception.load("builtin/scene", threads=2), table_view[0]
+    spread = perception.process_frame(frame).tasks["scene"]
+    assert perception.trunk.threads == 2
+    perception.put("objects", perception.prepare(packs / "objects.safetensors"))
+    assert perception.trunk.threads == 1
+    assert perception.process_frame(frame).tasks["scene"] == spread
+
+
+def test_a_failure_on_any_thread_reaches_the_caller(perception, table_view, monkeypatch):
+    monkeypatch.setattr(Network, "__call__", lambda self, x: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        perception.process_frame(table_view[0])
+
+
 def test_millimetres_and_metres_agree(perception, table_view):
     frame = table_view[0]
     assert answers(perception, frame, depth=np.rint(frame.depth_m * 1000).astype(np.uint16)) == answers(
