@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from smtl_perception.arrays import Array, thinned
+from smtl_perception.camera.encodings import DEPTH_ENCODINGS
 from smtl_perception.fitting.augment import Augmentation
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_choice
@@ -21,10 +22,12 @@ from smtl_perception.tasks.place_memory import (
     Describer,
     PlaceMemory,
     cells_of,
+    centred,
     likeness,
     stored,
     unit,
 )
+from smtl_perception.tasks.resnet import CHANNELS
 
 # After a frame's own view come two in other light, cell for cell, and one from another standpoint.
 CHANGES = (
@@ -35,14 +38,20 @@ CHANGES = (
 _LIGHTS, _MOVED = 3, 3
 MOST_FRAMES = 4000
 _DESCRIPTOR_LENGTH = 128
+# At 0.5 every axis would count alike, which suits the taught frames and no others.
+_WHITENING_POWER = 0.2
+# No light moves depth, so it would take every axis; but one room's shape is much like another's.
+_DEPTH_TRUST = 0.25
 _DESCRIBED_FRAMES = 250
 # A frame this like the last key frame adds nothing to the memory.
 _SAME_VIEW = 0.8
 _MOST_QUERIES = 240
-# Another drive never repeats a view, so a query may not use key frames that are this like its own frame.
-_NEAREST_VIEWS = (0.5, 0.42)
+# Another drive never repeats a view, so a query may not use key frames that are this like its own frame,
+# on a scale from the usual best match in another room to a perfect one.
+_NEAREST_VIEWS = (0.5, 0.2, 0.1)
+_UNKNOWN_VIEWS = (0, _MOVED, 0, _MOVED, 2)
 # The weights that whole drives come to.
-_USUAL_WEIGHTS = np.array([32.0, 12.0, -2.0])
+_USUAL_WEIGHTS = np.array([30.0, 9.0, -2.0, 10.0])
 
 _Query = tuple[int, int, Array]
 
@@ -83,18 +92,23 @@ class PlaceLearner:
     def describer(self) -> Describer:
         """Find the axes along which cells differ most from each other, and least from light to light."""
         frames = thinned(self.lesson.taught, _DESCRIBED_FRAMES)
-        cells = np.stack([self._cells(frames, view) for view in range(_LIGHTS)])
+        seen = np.stack([self._cells(frames, view) for view in range(_LIGHTS)])
+        cells = centred(seen)
         mean = cells.mean(axis=(0, 1, 2))
-        cells -= mean
-        spread, axes = (
-            x[..., -_DESCRIPTOR_LENGTH:]
-            for x in eigh(_scatter(cells), _regularised(_scatter(cells[1:] - cells[0]), 0.5))
+        trust = np.concatenate(
+            [
+                np.full(
+                    CHANNELS[tap.stage], _DEPTH_TRUST if stream.encoding in DEPTH_ENCODINGS else 1, np.float32
+                )
+                for stream in self.lesson.input.streams
+                for tap in stream.taps
+            ]
         )
-        projection = (axes / np.sqrt(spread + 1e-3 * spread[-1] + 1e-12)).astype(np.float32)
-        relit = np.repeat(np.arange(_LIGHTS) > 0, len(frames))
-        looks = cells.mean(axis=2).reshape(len(relit), -1)
-        slope = np.linalg.solve(_regularised(_scatter(looks), 0.1), looks.T @ relit / len(relit))
-        return Describer(mean, projection, np.append(slope, relit.mean()).astype(np.float32))
+        cells = (cells - mean) * trust
+        moved = _regularised(_scatter(cells[1:] - cells[0]), 0.3)
+        spread, axes = (x[..., -_DESCRIPTOR_LENGTH:] for x in eigh(_scatter(cells), moved))
+        projection = trust[:, None] * axes / (spread + 1e-3 * spread[-1] + 1e-12) ** _WHITENING_POWER
+        return Describer(mean, projection.astype(np.float32), _night_regression(seen.mean(axis=2)))
 
     def _cells(self, index: int | Array, view: int | Array) -> Array:
         return cells_of(self.cache.features[index, view], self.lesson.input)
@@ -125,13 +139,22 @@ class PlaceLearner:
         # Another drive shows one light, so a third of its frames are given another.
         views = (0, 1, 0, 0, 2, 0) if len(other_drive) else (_MOVED,)
         known = thinned(frames, _MOST_QUERIES).tolist()
+
+        def neighbours(index: int, usable: Array | None = None) -> tuple[Array, Array]:
+            own_view = describe(self._cells(index, 0))
+            near = memory.shortlist(own_view, usable)
+            return near, likeness(keys[near], own_view)[0]
+
+        rivals = [
+            neighbours(i, rooms != lesson.truth[i])[1].max(initial=0) for i in known[:: 1 + len(known) // 30]
+        ]
+        bars = np.interp(_NEAREST_VIEWS, (0, 1), (np.median(rivals), 1))
         for turn, index in enumerate(known):
-            usable, own = np.ones(len(keys), bool), rooms == lesson.truth[index]
+            usable = np.ones(len(keys), bool)
             if not len(other_drive):
-                clean = describe(self._cells(index, 0))
-                near = memory.shortlist(clean, own)
-                too_like = near[likeness(keys[near], clean)[0] > _NEAREST_VIEWS[turn % len(_NEAREST_VIEWS)]]
-                usable[too_like] = len(too_like) == own.sum()
+                near, alike = neighbours(index)
+                usable[near[alike > bars[turn % len(bars)]]] = False
+                usable |= not usable[rooms == lesson.truth[index]].any()
             yield index, views[turn % len(views)], usable
         # A new room is like any one taught room, however long the robot spent in the corridor.
         taught = [room for room in np.unique(lesson.truth[frames]) if room < len(lesson.labels)]
@@ -139,7 +162,17 @@ class PlaceLearner:
             own_frames = frames[lesson.truth[frames] == room]
             count = max(1, round(len(known) * UNKNOWN_SHARE / (1 - UNKNOWN_SHARE) / len(taught)))
             for turn, place in enumerate((np.arange(count) + 0.5) / count):
-                yield int(own_frames[int(place * len(own_frames))]), views[turn % len(views)], rooms != room
+                view = _UNKNOWN_VIEWS[turn % len(_UNKNOWN_VIEWS)]
+                yield int(own_frames[int(place * len(own_frames))]), view, rooms != room
+
+
+def _night_regression(looks: Array) -> Array:
+    """Fit slopes and an offset that give 0 for a frame's own light and 1 for the others."""
+    relit = np.repeat(np.arange(len(looks)) > 0, looks.shape[1])
+    usual = looks.mean(axis=(0, 1))
+    rows = (looks - usual).reshape(len(relit), -1)
+    slopes = np.linalg.solve(_regularised(_scatter(rows), 0.1), rows.T @ relit / len(relit))
+    return np.append(slopes, relit.mean() - usual @ slopes).astype(np.float32)
 
 
 def _scatter(vectors: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from smtl_perception.tasks.streams import Input
 
 SHORTLIST = 48
 # What the columns of `evidence` are weighed by, as a pack's calibration names them.
-WEIGHTS = ("likeness_gain", "unknown_logit", "night_logit")
+WEIGHTS = ("likeness_gain", "unknown_logit", "night_logit", "rival_gain")
 _INT8_UNIT = 127
+_USUAL_RIVAL = 0.3
+_CENTRING = 0.85
 
 
 def cells_of(features: Array, streams: Input) -> Array:
@@ -22,6 +25,11 @@ def cells_of(features: Array, streams: Input) -> Array:
     parts = np.split(features, np.cumsum([tap.length for tap in taps])[:-1], axis=-1)
     shaped = [x.reshape(*x.shape[:-1], -1, CHANNELS[tap.stage]) for x, tap in zip(parts, taps, strict=True)]
     return np.concatenate(shaped, axis=-1)
+
+
+def centred(cells: Any) -> Any:
+    """Remove most of what a frame's cells have in common, which is mainly its light. For numpy and torch."""
+    return cells - _CENTRING * cells.mean(-2)[..., None, :]
 
 
 @dataclass(frozen=True)
@@ -34,11 +42,11 @@ class Describer:
 
     def __call__(self, cells: Array) -> Array:
         """Return the cells' descriptors."""
-        return unit((cells - self.mean) @ self.projection)
+        return unit((centred(cells) - self.mean) @ self.projection)
 
     def nightness(self, cells: Array) -> float:
         """Estimate, from 0 to 1, whether a frame is in other light than the taught ones."""
-        return float(np.clip(np.append(cells.mean(axis=0) - self.mean, 1) @ self.night, 0, 1))
+        return float(np.clip(np.append(cells.mean(axis=0), 1) @ self.night, 0, 1))
 
 
 def stored(descriptors: Array) -> Array:
@@ -76,7 +84,8 @@ class PlaceMemory:
         """Return a row for each room and one for Unknown, whose product with the weights gives the logits.
 
         A room's likeness is half its best key frame's, and half that of its cells gathered from any of its
-        key frames, which recognises a view that lies between them. Unknown's bar drops at night.
+        key frames, which recognises a view that lies between them. Unknown's bar drops at night, and rises
+        with the third room's likeness, since a view that is like many rooms proves none.
         """
         compared = self.shortlist(query, usable)
         compared = compared[np.argsort(self._rooms[compared], kind="stable")]
@@ -85,7 +94,9 @@ class PlaceMemory:
         gathered = np.maximum.reduceat(cells, starts, axis=1).mean(axis=0)
         evidence = np.zeros((self._room_count + 1, len(WEIGHTS)))
         evidence[rooms, 0] = (np.maximum.reduceat(frames, starts) + gathered) / 2
-        evidence[-1, 1:] = 1, nightness
+        # Calibration hides one room, and must still have a third.
+        rival = np.sort(evidence[:, 0])[-3] if self._room_count > 3 else _USUAL_RIVAL
+        evidence[-1, 1:] = 1, nightness, rival
         return evidence
 
 

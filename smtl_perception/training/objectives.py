@@ -15,7 +15,7 @@ from smtl_perception.fitting.classifier import ClassifierLearner
 from smtl_perception.fitting.linear import Scaling
 from smtl_perception.fitting.place import PlaceLearner
 from smtl_perception.fitting.rotation import RotationLearner
-from smtl_perception.tasks.place_memory import cells_of
+from smtl_perception.tasks.place_memory import cells_of, centred
 
 _SMOOTH_SHRINKAGE = 30.0
 _ROTATION_WEIGHT = 4.0
@@ -95,7 +95,9 @@ class Placing:
         return -((_LIKENESS_GAIN * likeness).softmax(dim=1) * same_room).sum(dim=1).log().mean()
 
     def _describe(self, features: Tensor) -> Tensor:
-        return functional.normalize((features[:, self._layout] - self._mean) @ self._projection, dim=2)
+        return functional.normalize(
+            (centred(features[:, self._layout]) - self._mean) @ self._projection, dim=2
+        )
 
 
 OBJECTIVES: dict[str, Callable[[Any, torch.device], Objective]] = {
