@@ -3,31 +3,83 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
+import weakref
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from threading import Lock
 
-from safetensors.numpy import load
+import numpy as np
 
-from smtl_perception.arrays import Tensors
+from smtl_perception.arrays import Array, Tensors
 from smtl_perception.errors import SmtlError
 
 REPOSITORY = "timm/resnet18.tv_in1k"
 REVISION = "bbd144b3e5565108aad885f145491d11bc6ce807"
 SHA256 = "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81"
 _SOURCE = f"model.safetensors of https://huggingface.co/{REPOSITORY}"
+_TYPES = {"F32": "<f4", "I64": "<i8"}
+
+
+class Backbone(Mapping[str, Array]):
+    """The weights, read as they are needed, since a running node has no use for their 47 MB.
+
+    The file stays open, so it may be deleted or moved meanwhile.
+    """
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        """Check the file at `path`, else at $SMTL_BACKBONE, else in the download cache."""
+        self._path = Path(path or os.environ.get("SMTL_BACKBONE") or _download()).expanduser()
+        try:
+            self._file, self._lock = self._path.open("rb", buffering=0), Lock()
+            weakref.finalize(self, self._file.close)
+            self._check()
+        except OSError as error:
+            raise SmtlError(
+                f"{self._path}: cannot read the backbone ({error.strerror}). Give {_SOURCE}."
+            ) from error
+        self._file.seek(0)
+        index = json.loads(self._file.read(int.from_bytes(self._file.read(8), "little")))
+        self._index = {name: index[name] for name in sorted(index) if name != "__metadata__"}
+        self._start = self._file.tell()
+
+    def __getitem__(self, name: str) -> Array:
+        entry = self._index[name]
+        tensor = np.empty(entry["shape"], _TYPES[entry["dtype"]])
+        with self._lock:
+            while True:
+                self._file.seek(self._start + entry["data_offsets"][0])
+                self._file.readinto(tensor.reshape(-1).data)
+                if self._version() == self._checked:
+                    return tensor
+                self._check()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._index)
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def _version(self) -> tuple[int, int, int]:
+        status = os.fstat(self._file.fileno())
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def _check(self) -> None:
+        version, digest = self._version(), hashlib.sha256()
+        self._file.seek(0)
+        while chunk := self._file.read(1 << 18):
+            digest.update(chunk)
+        if digest.hexdigest() != SHA256:
+            raise SmtlError(
+                f"{self._path}: this is not the backbone, or it is damaged (wrong hash). Give {_SOURCE}."
+            )
+        self._checked = version
 
 
 def load_backbone(path: str | Path | None = None) -> Tensors:
-    """Read the weights from `path`, else from $SMTL_BACKBONE, else from the download cache."""
-    file = Path(path or os.environ.get("SMTL_BACKBONE") or _download()).expanduser()
-    try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise SmtlError(f"{file}: cannot read the backbone ({error.strerror}). Give {_SOURCE}.") from error
-    if hashlib.sha256(content).hexdigest() != SHA256:
-        raise SmtlError(f"{file}: this is not the backbone, or it is damaged (wrong hash). Give {_SOURCE}.")
-    # safetensors' own order differs from one process to the next.
-    return dict(sorted(load(content).items()))
+    """Read all the weights at once."""
+    return dict(Backbone(path))
 
 
 def _download() -> str:

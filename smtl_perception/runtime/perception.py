@@ -16,7 +16,7 @@ from smtl_perception.camera.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import checked_boxes
 from smtl_perception.camera.tracking import Tracker
-from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.backbone import Backbone
 from smtl_perception.runtime.lanes import Lanes, one_thread_libraries
 from smtl_perception.runtime.task import Task, open_packs, read_pack, views_of
 from smtl_perception.runtime.trunk import Trunk
@@ -63,7 +63,7 @@ class Perception:
         packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
         # One picture gives the other threads nothing to run beside it, so they share its convolutions.
         spread = threads if _see_the_same(pack.header for _, pack in packs.values()) else 1
-        trunk = Trunk(load_backbone(backbone), precision, provider, spread)
+        trunk = Trunk(Backbone(backbone), precision, provider, spread)
         tasks = {name: Task.activate(path, pack, trunk) for name, (path, pack) in packs.items()}
         return cls(tasks, trunk, threads=threads, boxes=boxes, max_objects=max_objects)
 

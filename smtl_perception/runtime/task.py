@@ -52,7 +52,7 @@ class Task:
         """Fold and quantise a pack that `read_pack` returned for `path`."""
         header = pack.header
         if gain := header.calibration.get(BACKBONE_HEAD_GAIN):
-            weight, bias = trunk.backbone["fc.weight"].T, trunk.backbone["fc.bias"]
+            weight, bias = trunk.weights["fc.weight"].T, trunk.weights["fc.bias"]
             pack = Pack(header, {"head.weight": gain * weight, "head.bias": gain * bias})
         try:
             rule = ShownObjects if EXEMPLARS in pack.tensors else KINDS[header.kind]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
@@ -17,6 +17,7 @@ from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.runtime.providers import usable_provider
 from smtl_perception.tasks.methods.base import Method
+from smtl_perception.tasks.resnet import convs_of
 from smtl_perception.tasks.streams import Stream, Tap
 
 RANGES_VERSION = 1
@@ -78,12 +79,17 @@ class Trunk:
     """
 
     def __init__(
-        self, backbone: Tensors, precision: str = "auto", provider: str = "cpu", threads: int = 1
+        self, backbone: Mapping[str, Array], precision: str = "auto", provider: str = "cpu", threads: int = 1
     ) -> None:
-        self.backbone, self.threads = backbone, threads
+        self.weights, self.threads = backbone, threads
         self.provider = usable_provider(provider)
         self.precision = usable_precision(precision, self.provider)
         self._frozen: dict[tuple[str, str, int], Network] = {}
+
+    @cached_property
+    def backbone(self) -> Tensors:
+        """All the weights in memory, for training."""
+        return dict(self.weights)
 
     def frozen(self, stream: Stream, version: int = RANGES_VERSION) -> Chain:
         """Return a stream through the plain backbone."""
@@ -93,13 +99,12 @@ class Trunk:
         self, stream: Stream, method: Method, adapter: Tensors, ranges: Ranges, version: int = RANGES_VERSION
     ) -> Chain:
         """Return a stream with its adapter folded into its own stages."""
-        weights = self.backbone | adapter
         every_range = (
             {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
         )
         # BLAS rounds differently on more threads, which would tip some weights to another int8 step.
         with one_thread_libraries():
-            own = {stage: self._network(stage, method, weights, every_range) for stage in stream.adapted}
+            own = {stage: self._network(stage, method, adapter, every_range) for stage in stream.adapted}
         return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
 
     def narrow(self, chains: Iterable[Chain]) -> None:
@@ -109,12 +114,14 @@ class Trunk:
             for network in list(networks.values()):
                 network.narrow()
 
-    def _network(self, stage: str, method: Method, weights: Tensors, ranges: Ranges | None) -> Network:
+    def _network(self, stage: str, method: Method, adapter: Tensors, ranges: Ranges | None) -> Network:
+        layers = tuple(f"{name}." for conv in convs_of([stage]) for name in (conv.name, conv.norm))
+        weights = {name: self.weights[name] for name in self.weights if name.startswith(layers)} | adapter
         return Network([stage], method.fold([stage], weights), ranges, self.provider, self.threads)
 
     def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:
         ranges = shared_ranges(version)[encoding] if self.precision == "int8" else None
         for stage in stages:
             if (encoding, stage, version) not in self._frozen:
-                self._frozen[encoding, stage, version] = self._network(stage, Method(), self.backbone, ranges)
+                self._frozen[encoding, stage, version] = self._network(stage, Method(), {}, ranges)
         return {stage: self._frozen[encoding, stage, version] for stage in stages}
