@@ -36,6 +36,8 @@ def find_contacts(patches: Patches, z: Array) -> Contacts:
     # The last stride reaches across the shadow that a depth camera casts beside an object.
     strides, filled = (2, 2 * width, 4), flat > 0
     starts = [((flat[:-n] != flat[n:]) & filled[:-n] & filled[n:]).nonzero()[0] for n in strides]
+    # A row's end is not next to the following row's start.
+    starts = [some[some % width < width - n % width] for some, n in zip(starts, strides, strict=True)]
     first = np.concatenate(starts)
     stride = np.repeat(strides, [len(some) for some in starts])
     middle, second = first + stride // 2, first + stride

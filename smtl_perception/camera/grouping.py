@@ -11,7 +11,7 @@ from smtl_perception.camera.patches import REACH_CELLS
 from smtl_perception.camera.pieces import Piece
 
 _SAME_HEIGHT_M = 0.015
-_PART_GAP_M = 0.02
+_PART_GAP_M, _STALK_M = 0.02, 0.06
 # A piece with less inner surface than this, in cells or in area, is no object unless it stands alone.
 _SLIGHT_CELLS, _SLIGHT_M2 = 12, 0.0008
 # Touching pieces that show less than this between them are one object of several parts, like a drill.
@@ -39,6 +39,9 @@ def group(pieces: dict[int, Piece], contacts: Contacts) -> dict[int, Piece]:
         if piece.fits
         and _stands_clear(piece, sum(contacts[n][k].covering for k in large & contacts[n].keys()))
     }
+    for number in sorted(pieces, key=lambda n: pieces[n].area_m2):
+        if host := _bearer(number, pieces, contacts):
+            join(host, number)
     for left, right in _halves(pieces, contacts):
         if left in pieces and right in pieces:
             join(left, right)
@@ -67,6 +70,25 @@ def _host(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | No
     return None
 
 
+def _bearer(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | None:
+    """Find what holds up a piece that touches nothing, by a stalk that is hidden or too thin to show."""
+    piece = pieces[number]
+    if piece.grounded or any(contact.touching for contact in contacts[number].values()):
+        return None
+    bearers = [
+        (piece.gap_m(host), n)
+        for n, host in pieces.items()
+        if host.low.height_m < piece.low.height_m and (_is_limb(piece, host) or piece.overhangs(host))
+    ]
+    gap_m, nearest = min(bearers, default=(math.inf, None))
+    return nearest if gap_m < _STALK_M else None
+
+
+def _is_limb(piece: Piece, host: Piece) -> bool:
+    thin = piece.is_slender or (piece.inner_share < 0.4 and not (piece.grounded and host.grounded))
+    return thin and piece.area_m2 < 0.2 * host.area_m2
+
+
 def _is_vessel(a: Piece, b: Piece) -> bool:
     """Say whether one piece is the hollow far wall that shows over the other's rim."""
     far = a if a.mean.depth_m > b.mean.depth_m else b
@@ -83,10 +105,9 @@ def _is_part(piece: Piece, host: Piece, *, touching: bool) -> bool:
     side_by_side = piece.grounded and host.grounded
     inner = piece.inner_share * (2.5 if side_by_side else 1)
     slight = inner * len(piece.indices) < _SLIGHT_CELLS or inner * piece.area_m2 < _SLIGHT_M2
-    limb = not side_by_side and inner < 0.4 and piece.area_m2 < 0.2 * host.area_m2
     # Black gives such noisy depth that its valleys mean nothing.
     black = not side_by_side and max(*piece.rgb, *host.rgb) < _BLACK
-    return (slight or limb or black) and (touching or piece.gap_m(host) < _PART_GAP_M)
+    return (slight or black or _is_limb(piece, host)) and (touching or piece.gap_m(host) < _PART_GAP_M)
 
 
 def _halves(pieces: dict[int, Piece], contacts: Contacts) -> list[tuple[int, int]]:
@@ -142,5 +163,9 @@ def _stands_round(piece: Piece) -> bool:
     """Say whether a piece is the whole front of a can or a fruit, and not one side of a mug's handle."""
     turn = -piece.bend * (piece.high.column - piece.low.column + 1) / REACH_CELLS
     return (
-        piece.grounded and turn > _WHOLE_FRONT_RAD and piece.inner_share > 0.3 and piece.high.height_m > 0.04
+        piece.grounded
+        and turn > _WHOLE_FRONT_RAD
+        and piece.inner_share > 0.3
+        and not piece.is_slender
+        and piece.high.height_m > 0.04
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from operator import sub
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from smtl_perception.camera.patches import Patches
 
 LARGEST_M = 0.6
 _GROUNDED_M = 0.025
+_SLENDER_SHARE = 0.5
 
 
 class Place(NamedTuple):
@@ -52,9 +54,24 @@ class Piece:
         self.fits = max(high.height_m, self.width_m) < LARGEST_M
         self.grounded = low.height_m < _GROUNDED_M
 
+    @property
+    def is_slender(self) -> bool:
+        """Whether it fills little of its box, as a handle or a spout does."""
+        columns, rows = self.high.column - self.low.column + 1, self.high.row - self.low.row + 1
+        return len(self.indices) < _SLENDER_SHARE * columns * rows
+
     def gap_m(self, other: Piece) -> float:
         """Return the gap between the upright boxes round two pieces."""
         return float(max(map(sub, self.low[2:5] + other.low[2:5], other.high[2:5] + self.high[2:5])))
+
+    def overhangs(self, other: Piece) -> bool:
+        """Say whether it is higher than another piece, and over that one's middle."""
+        low, high, middle = self.low, self.high, other.mean
+        return (
+            low.height_m > other.high.height_m
+            and low.across_m < middle.across_m < high.across_m
+            and low.along_m < middle.along_m < high.along_m
+        )
 
     def in_line(self, other: Piece, axis: int = 0) -> float:
         """Return the share of the narrower piece's columns, or rows, that the other has too."""
@@ -72,8 +89,13 @@ class Piece:
         self.__post_init__()
 
 
-def measure(patches: Patches, places: Array, rgb: Array, cell_radians: float) -> dict[int, Piece]:
-    """Sum up each patch, by its number. `places` is 4xHxW, with the last four fields of a Place."""
+def measure(
+    patches: Patches, places: Array, rgb: Array, cell_radians: float, eye_m: float
+) -> dict[int, Piece]:
+    """Sum up each patch, by its number. `places` is 4xHxW, with the last four fields of a Place.
+
+    The camera is `eye_m` above the floor plan's origin.
+    """
     flat, width = patches.numbers.ravel(), patches.numbers.shape[1]
     indices = np.flatnonzero(flat > 0)
     if not len(indices):
@@ -95,7 +117,9 @@ def measure(patches: Patches, places: Array, rgb: Array, cell_radians: float) ->
     for number, (start, end, low, high, mean) in enumerate(
         zip(starts.tolist(), ends.tolist(), lows, highs, means, strict=True), 1
     ):
-        area_m2 = (end - start) * (cell_radians * mean[5]) ** 2
+        # A lens stretches what is far from the picture's centre over more cells.
+        slant = mean[5] / math.hypot(mean[2], mean[3], mean[4] - eye_m)
+        area_m2 = (end - start) * (cell_radians * mean[5]) ** 2 * slant
         pieces[number] = Piece(
             indices[start:end],
             Place(*low),

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
 
 _ON_PLANE_M = 0.008
-_TRIALS, _FINALISTS = 192, 16
-_VOTERS, _FIRST_VOTERS = 768, 128
-_REACH_CELLS = 10
-_LEAST_SHARE = 0.02
+_VOTERS, _CANDIDATES = 768, 24
+_REACH_CELLS = 1.5, 8
+_FEWEST_VOTES = 3
+_LEAST_GRAZE = 0.08
 _FACING = -0.9
+_REFITS = 2
 _HEAP_M = 0.25
+_PARALLEL, _ASKEW_WEIGHT = 0.8, np.float32(0.3)
 _DRAWS = np.random.default_rng(0).random(_VOTERS)
 # Three points close together in the picture are likely to lie on one surface.
-_REACH = np.random.default_rng(1).integers(-_REACH_CELLS, _REACH_CELLS + 1, (2, 2, _TRIALS))
+_TURNS = np.random.default_rng(1).uniform(0, 2 * np.pi, _VOTERS) + np.array([[0], [np.pi / 2]])
+_REACH = np.rint([np.sin(_TURNS), np.cos(_TURNS)] * np.geomspace(*_REACH_CELLS, _VOTERS)).astype(np.intp)
+_LOTS = 1 / np.random.default_rng(2).exponential(size=_VOTERS)
+_RIDGE = 1e-6 * np.eye(3, dtype=np.float32)
 
 
 class Plane(NamedTuple):
@@ -44,49 +48,63 @@ def supporting_plane(points: Array, valid: Array) -> Plane | None:
     readings, flat = np.flatnonzero(valid), points.reshape(3, -1)
     chosen = readings.take((_DRAWS * len(readings)).astype(np.intp))
     voters = flat.take(chosen, axis=1)
-    rows, columns = np.divmod(chosen[:_TRIALS], width)
-    others = (rows + _REACH[0]) % height * width + (columns + _REACH[1]) % width
-    anchors = voters[:, :_TRIALS]
-    (ax, ay, az), (bx, by, bz) = flat.take(others, axis=1).transpose(1, 0, 2) - anchors
+    rows, columns = np.divmod(chosen, width)
+    others = (rows + _REACH[0]).clip(0, height - 1) * width + (columns + _REACH[1]).clip(0, width - 1)
+    (ax, ay, az), (bx, by, bz) = flat.take(others, axis=1).transpose(1, 0, 2) - voters
     normals = np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
     normals /= np.sqrt((normals * normals).sum(axis=0)) + 1e-12
-    offsets_m = -(normals * anchors).sum(axis=0)
+    offsets_m = -(normals * voters).sum(axis=0)
     planes = np.vstack([normals, offsets_m]) * np.sign(offsets_m)
-    # A level surface faces up in the picture or, if the camera looks straight down, faces the camera.
-    level = np.where(planes[1] < -0.35, 1.0, 0.2 * (planes[2] < _FACING)) * (np.abs(planes[0]) < 0.6)
-    # High surfaces count for more, so that a table wins over the floor around it.
-    favour = level * valid.take(others).all(axis=0) / np.maximum(planes[3], 0.4) ** 3
-    finalists = np.argsort(-favour * _support(planes, voters[:, -_FIRST_VOTERS:]), kind="stable")[:_FINALISTS]
-    votes = favour[finalists] * _support(planes[:, finalists], voters)
+    # Points on both sides of a step in depth make a plane that is seen edge on.
+    planes *= valid.take(others).all(axis=0) & (planes[3] > _LEAST_GRAZE * voters[2])
+    voting = _Voters(voters, planes[:3])
+    chances = _favour(planes) * voting.nearness * _LOTS
+    drawn = np.argsort(-chances)[: min(_CANDIDATES, np.count_nonzero(chances))]
+    planes = voting.refitted(planes.T[drawn])
+    votes = _favour(planes.T) * voting.support(planes)
     if not votes.any():
         return None
-    best, tolerance_m = planes[:, finalists[votes.argmax()]], _tolerance_m(voters)
-    up, offset_m = best[:3], float(best[3])
-    for _ in range(2):
-        members = voters.compress(np.abs(up @ voters + offset_m) < tolerance_m, axis=1)
-        if not members.size:
-            return None
-        centre = members.sum(axis=1) / members.shape[1]
-        spread = members - centre[:, None]
-        up = cv2.eigen(spread @ spread.T)[2][2]
-        up *= -1 if up @ centre > 0 else 1
-        offset_m = -float(up @ centre)
-    return Plane(up, offset_m)
+    best = planes[None, votes.argmax()]
+    for _ in range(_REFITS):
+        best = voting.refitted(best)
+    return Plane(best[0, :3], float(best[0, 3]))
 
 
-def _tolerance_m(voters: Array) -> Array:
-    tolerance_m: Array = _ON_PLANE_M * np.maximum(voters[2], 1)
-    return tolerance_m
+def _favour(planes: Array) -> Array:
+    """Weigh 4xM planes. High ones count for more, so that a table wins over the floor around it."""
+    # A level surface faces up in the picture or, if the camera looks straight down, faces the camera.
+    level = np.where(planes[1] < -0.35, 1.0, 0.2 * (planes[2] < _FACING)) * (np.abs(planes[0]) < 0.6)
+    favour: Array = level / np.maximum(planes[3], 0.5) ** 4
+    return favour
 
 
-def _support(planes: Array, voters: Array) -> Array:
-    """Weigh the 3xN voters that lie on each of 4xM planes. Near ones count for more."""
-    heights_m = np.ascontiguousarray(planes.T) @ np.vstack([voters, np.ones_like(voters[0])])
-    tolerance_m = _tolerance_m(voters)
-    nearness = np.maximum(voters[2], 0.7) ** -2
-    on_plane = (np.abs(heights_m) < tolerance_m).astype(np.float32)
-    weight = on_plane @ nearness * (on_plane.sum(axis=1) > _LEAST_SHARE * len(nearness))
-    # A table has little just beneath it, but the top of a box has the table there.
-    beneath = ((heights_m < -2 * tolerance_m) & (heights_m > -_HEAP_M)).astype(np.float32) @ nearness
-    support: Array = weight * (weight / (weight + beneath + 1e-9)) ** 2
-    return support
+class _Voters:
+    """3xN points, with the normal of each one's surface, that judge Mx4 planes. Near ones count for more."""
+
+    def __init__(self, points: Array, normals: Array) -> None:
+        self._points, self._normals = np.vstack([points, np.ones_like(points[0])]), normals
+        self._tolerance_m = _ON_PLANE_M * np.maximum(points[2], 1)
+        self.nearness = np.maximum(points[2], 0.7) ** -2
+        scaled = self._points * self.nearness
+        self._moments = (scaled[:3, None] * scaled).reshape(12, -1).T
+
+    def refitted(self, planes: Array) -> Array:
+        """Fit each plane to the points on it."""
+        moments = ((np.abs(planes @ self._points) < self._tolerance_m) @ self._moments).reshape(-1, 3, 4)
+        # The plane of all points p with slope . p = 1. The ridge keeps a line of points solvable.
+        slopes = np.linalg.solve(moments[..., :3] + _RIDGE, moments[..., 3:])[..., 0]
+        offsets_m = 1 / (np.sqrt((slopes * slopes).sum(axis=1, keepdims=True)) + 1e-9)
+        return np.hstack([-slopes * offsets_m, offsets_m])
+
+    def support(self, planes: Array) -> Array:
+        """Weigh the points on each plane."""
+        heights_m = planes @ self._points
+        parallel = planes[:, :3] @ self._normals > _PARALLEL
+        on_plane = np.abs(heights_m) < self._tolerance_m
+        aligned = (on_plane & parallel).astype(np.float32)
+        # Any plane cuts a line through walls and furniture, so points that face another way count for little.
+        weight = (aligned + _ASKEW_WEIGHT * on_plane) @ self.nearness * (aligned.sum(axis=1) >= _FEWEST_VOTES)
+        # A table has little that is level just beneath it, but the top of a box has the table there.
+        beneath = parallel & (heights_m < -2 * self._tolerance_m) & (heights_m > -_HEAP_M)
+        support: Array = weight * (weight / (weight + beneath.astype(np.float32) @ self.nearness + 1e-9)) ** 2
+        return support

@@ -23,7 +23,8 @@ from smtl_perception.camera.regions import Box
 _FEWEST_CELLS, _NARROWEST_CELLS, _SMALLEST_M2 = 16, 3, 0.0008
 _LONE_HOLE_CELLS, _LARGEST_HOLE_M2 = 30, 0.05
 _LOWEST_TOP_M, _HIGHEST_FOOT_M = 0.025, 0.3
-_OVERHANG_M = 0.02
+_OVERHANG_M = 0.04
+_RAISED_NOISES = 1.25
 _RAGGED_SHARE = 0.25
 _FARTHEST_M = 3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -66,7 +67,7 @@ class Table:
         self._heights_m += plane.offset_m
         strays_m = noise_m(self._z)
         self._on_plane = cloud.valid & (np.abs(self._heights_m) < strays_m)
-        self.raised = cloud.valid & (self._heights_m > 1.25 * strays_m)
+        self.raised = cloud.valid & (self._heights_m > _RAISED_NOISES * strays_m)
 
     def shapes(self, rgb: Array) -> list[Shape]:
         """Return the objects on the plane."""
@@ -117,7 +118,7 @@ class Table:
         pieces = {
             number: piece
             for number, piece in group(
-                measure(patches, self._places, rgb, self._cell_radians), contacts
+                measure(patches, self._places, rgb, self._cell_radians, self._plane.offset_m), contacts
             ).items()
             if piece.high.height_m > _LOWEST_TOP_M
             and piece.low.height_m < _HIGHEST_FOOT_M
@@ -146,11 +147,14 @@ class Table:
         (height, width), camera, step = self._z.shape, self._camera, self._cloud.step
         indices = np.concatenate([piece.indices for piece in pieces])
         points = self._cloud.at(indices)
-        feet = points - self._plane.up[:, None] * self._heights_m.take(indices)
+        heights_m = self._heights_m.take(indices)
+        feet = points - self._plane.up[:, None] * heights_m
         scale = 1 / (step * np.maximum(feet[2], np.float32(0.01)))
         columns = (feet[0] * scale * camera.fx + camera.cx / step).clip(0, width - 1).astype(np.int32)
         rows = (feet[1] * scale * camera.fy + camera.cy / step).clip(0, height - 1).astype(np.int32)
         unseen = ~self._cloud.valid.take(rows * width + columns)
+        # The farther an object is, the more rows of it are too low to tell from the plane.
+        soles = rows * (heights_m < _RAISED_NOISES * noise_m(points[2]) + self._cell_radians * points[2])
         shapes, end = [], 0
         for piece in pieces:
             cells = len(piece.indices)
@@ -169,8 +173,8 @@ class Table:
                     joined(box, (x, y, x + across, y + down)),
                     np.hstack([own, feet.take(lost, axis=1)]),
                 )
-            elif piece.grounded and not self._plane.faces_camera:
-                box = (*box[:3], box[3] + 1)
+            elif not self._plane.faces_camera:
+                box = (*box[:3], max(box[3] + piece.grounded, int(soles[start:end].max())))
             shapes.append(Shape(box, cells, piece.area_m2, own))
         return shapes
 

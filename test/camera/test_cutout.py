@@ -28,7 +28,7 @@ def test_objects_on_rendered_tables_are_found(flat):
     for rows in by_frame(read_dataset(flat / "objects")):
         things = cut_out(rows[0].load())
         found += [any(overlap(thing.box, row.box) > 0.5 for thing in things) for row in rows]
-    assert np.mean(found) > 0.8
+    assert np.mean(found) > 0.9
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -63,6 +63,31 @@ def test_an_object_of_several_parts_gets_one_box(table_with):
     )
     frame, parts = table_with(*drill)
     assert_finds(frame, [(*np.min(parts, axis=0)[:2], *np.max(parts, axis=0)[2:])])
+
+
+@pytest.mark.parametrize(
+    "limb",
+    [
+        pytest.param([(0.11, -0.01, 0.07, 0.125, 0, 0.15)], id="a spout whose stalk does not show"),
+        pytest.param(
+            [
+                (0.07, -0.01, 0.01, 0.15, 0, 0.02),
+                (0.14, -0.01, 0.01, 0.15, 0, 0.14),
+                (0.07, -0.01, 0.13, 0.15, 0, 0.14),
+            ],
+            id="a handle that reaches down to the table",
+        ),
+    ],
+)
+def test_a_limb_is_in_the_box_of_its_object(table_with, limb):
+    frame, parts = table_with((-0.07, -0.07, 0, 0.07, 0.07, 0.16), *limb)
+    assert_finds(frame, [(*np.min(parts, axis=0)[:2], *np.max(parts, axis=0)[2:])], 0.85)
+
+
+def test_objects_at_opposite_sides_of_the_picture_do_not_touch():
+    depth = np.full((480, 640), 0.8, np.float32)
+    depth[100:400, :60], depth[200:280, 560:] = 0.7, 0.7
+    assert_finds(Frame(GREY, depth), [(0, 100, 60, 400), (560, 200, 640, 280)], 0.9)
 
 
 def test_a_wall_is_no_object_but_what_stands_against_it_is(table_with):
