@@ -26,6 +26,14 @@ def turn_to_ray(box: Box, camera: Intrinsics | None) -> Array:
     return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
 
 
+def shear_at(box: Box, camera: Intrinsics) -> Array:
+    """Return the 2x2 shear that takes a box's pixels, as a camera turned to it sees them, to the image's."""
+    x, y, _ = ray_through(box, camera).tolist()
+    k = 1 / (1 + (1 + x * x + y * y) ** 0.5)
+    aspect = camera.fx / camera.fy
+    return np.array([[1, k * x * y / (1 + k * y * y) * aspect], [k * x * y / (1 + k * x * x) / aspect, 1]])
+
+
 def joined(a: Box, b: Box) -> Box:
     """Return the box round two boxes."""
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
