@@ -36,13 +36,15 @@ _AXIS_COLOURS = ((255, 70, 70), (70, 230, 70), (80, 130, 255))
 
 
 def caption(answer: LabelAnswer | ObjectAnswer) -> str:
-    """Put an answer into a few words."""
+    """Put an answer into a few words, with the confidence that its status rests on."""
     if answer.status == "no_data":
         return "no data"
     label = (
         answer.label if len(answer.label) <= _LONGEST_LABEL else f"{answer.label[: _LONGEST_LABEL - 3]}..."
     )
-    return f"{label}{'?' if answer.status == 'abstain' else ''} {answer.confidence:.0%}"
+    turned = answer.rotation_confidence if isinstance(answer, ObjectAnswer) else None
+    confidence = answer.confidence if turned is None else turned
+    return f"{label}{'?' if answer.status == 'abstain' else ''} {confidence:.0%}"
 
 
 def annotate(rgb: Array, result: Result) -> Array:

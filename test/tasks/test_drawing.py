@@ -22,6 +22,12 @@ def test_captions_tell_the_statuses_apart(status, words):
     assert caption(LabelAnswer("scene", status, "Hall", 0.4, {})) == words
 
 
+def test_a_rotation_is_captioned_with_the_confidence_that_made_it_abstain():
+    assert (
+        caption(ObjectAnswer((0, 0, 9, 9), "abstain", "duck", 0.99, None, (0, 0, 0, 1), 0.3)) == "duck? 30%"
+    )
+
+
 def drawn(*things, size=(540, 720)):
     result = Result(None, {"things": ObjectsAnswer("objects", "known", list(things))})
     return annotate(np.zeros((*size, 3), np.uint8), result)
