@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.augment import Augmentation, Change
-from smtl_perception.fitting.place import CHANGES as PLACE_CHANGES
+from smtl_perception.fitting.place_views import CHANGES as PLACE_CHANGES
 from smtl_perception.tasks.streams import SIDE_PX, Input, Stream, Tap
 
 INPUTS = ("rgb", "depth", "rgbd")

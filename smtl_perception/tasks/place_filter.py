@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smtl_perception.arrays import Array
-from smtl_perception.tasks.kinds.base import softmax
+from smtl_perception.arrays import Array, softmax
 
 # The share of frames that probabilities expect to come from untaught rooms.
 UNKNOWN_SHARE = 0.25
@@ -16,7 +15,7 @@ _EVIDENCE_S = 0.4
 # How long the robot is likely to stay where it was, when no frame comes.
 _STAY_S = 3.0
 # A run of frames is worth this many single ones.
-_RUN_WORTH = 1.6
+_RUN_WORTH = 1.3
 # The last answer holds until another is twice as likely, so a doorway does not flicker.
 _LEAD_LOGIT = math.log(2)
 # No single frame rules a room out.

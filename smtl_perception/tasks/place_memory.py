@@ -71,14 +71,14 @@ class PlaceMemory:
     """The key frames of every room."""
 
     def __init__(self, keys: Array, rooms: Array, room_count: int) -> None:
-        self._keys, self._rooms, self._room_count = keys, rooms, room_count
+        self.keys, self.rooms, self._room_count = keys, rooms, room_count
         self._gists = unit(keys.sum(axis=1, dtype=np.float32))
 
     def shortlist(self, query: Array, usable: Array | None = None) -> Array:
         """Return the key frames that are most like a frame at a glance, and the likeliest of each room."""
-        candidates = np.arange(len(self._keys)) if usable is None else np.flatnonzero(usable)
+        candidates = np.arange(len(self.keys)) if usable is None else np.flatnonzero(usable)
         order = candidates[np.argsort(-(self._gists @ query.sum(axis=0))[candidates], kind="stable")]
-        return np.union1d(order[:SHORTLIST], order[np.unique(self._rooms[order], return_index=True)[1]])
+        return np.union1d(order[:SHORTLIST], order[np.unique(self.rooms[order], return_index=True)[1]])
 
     def evidence(self, query: Array, nightness: float, usable: Array | None = None) -> Array:
         """Return a row for each room and one for Unknown, whose product with the weights gives the logits.
@@ -88,9 +88,9 @@ class PlaceMemory:
         with the third room's likeness, since a view that is like many rooms proves none.
         """
         compared = self.shortlist(query, usable)
-        compared = compared[np.argsort(self._rooms[compared], kind="stable")]
-        rooms, starts = np.unique(self._rooms[compared], return_index=True)
-        frames, cells = likeness(self._keys[compared], query)
+        compared = compared[np.argsort(self.rooms[compared], kind="stable")]
+        rooms, starts = np.unique(self.rooms[compared], return_index=True)
+        frames, cells = likeness(self.keys[compared], query)
         gathered = np.maximum.reduceat(cells, starts, axis=1).mean(axis=0)
         evidence = np.zeros((self._room_count + 1, len(WEIGHTS)))
         evidence[rooms, 0] = (np.maximum.reduceat(frames, starts) + gathered) / 2

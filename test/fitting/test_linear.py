@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from smtl_perception.arrays import softmax
 from smtl_perception.fitting.calibration import fit_choice, fit_temperature
 from smtl_perception.fitting.linear import Moments, Scaling, discriminants, regressors
-from smtl_perception.tasks.kinds.base import softmax
 
 seeds = st.integers(0, 999)
 
@@ -23,9 +23,7 @@ def test_regression_recovers_a_linear_map_from_the_samples_that_are_left(seed):
     targets[:50] = 99
     scaling = plain(features)
     moments = Moments.of(features, targets, np.arange(700), scaling)
-    (head,) = regressors(
-        moments.without(Moments.of(features, targets, np.arange(50), scaling)), scaling, [1e-7]
-    )
+    (head,) = regressors(moments.without(features, targets, np.arange(50), scaling), scaling, [1e-7])
     assert np.allclose(head(features[50:, 0]), targets[50:, 0], atol=1e-2)
 
 
@@ -41,6 +39,21 @@ def test_the_discriminant_gives_the_posterior_of_gaussian_classes(seed):
     )
     posterior = softmax(-0.5 * ((features - means) ** 2).sum(axis=2))
     assert np.abs(softmax(head(features[:, 0])) - posterior).mean() < 0.02
+
+
+@settings(max_examples=10)
+@given(seeds, st.sampled_from([0.03, 1.0, 30.0]), st.sampled_from([discriminants, regressors]))
+def test_few_samples_give_the_same_head_as_their_summed_moments(seed, shrinkage, fit):
+    rng = np.random.default_rng(seed)
+    features = rng.normal(3, size=(40, 2, 80)).astype(np.float32)
+    # Once the first two samples are left out, the last label has none.
+    targets, scaling = np.eye(4)[[3, 3, *rng.integers(3, size=38)]][:, None], plain(features)
+    few = Moments.of(features, targets, np.arange(12), scaling).without(features, targets, np.r_[:2], scaling)
+    summed = Moments.of(features, targets, np.arange(40), scaling)
+    summed = summed.without(features, targets, np.r_[:2, 12:40], scaling)
+    assert type(few.xx) is not type(summed.xx)
+    (head,), (expected,) = fit(few, scaling, [shrinkage]), fit(summed, scaling, [shrinkage])
+    assert np.abs(head(features) - expected(features)).max() < 1e-3 * np.abs(expected(features)).max()
 
 
 @settings(max_examples=10)

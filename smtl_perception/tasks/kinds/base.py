@@ -6,9 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, softmax
+from smtl_perception.camera.blank import is_blank
 from smtl_perception.camera.extents import Extent
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
@@ -36,6 +35,7 @@ class Kind(ABC):
     def __init__(self, pack: Pack) -> None:
         self.labels = pack.header.labels
         self.abstain_below = pack.header.calibration["abstain_below"]
+        self._sees_colour = pack.header.input.name != "depth"
 
     @abstractmethod
     def decide(self, features: Array, sighting: Sighting) -> Answer:
@@ -49,6 +49,10 @@ class Kind(ABC):
 
     def reset(self) -> None:  # noqa: B027
         """Forget earlier frames."""
+
+    def is_blind(self, sighting: Sighting) -> bool:
+        """Whether the task looks at colour, and the frame's shows nothing."""
+        return self._sees_colour and is_blank(sighting.frame.rgb)
 
     def guess(self, probabilities: Array) -> Guess:
         """Pick the likeliest label."""
@@ -74,10 +78,3 @@ class Classifier(Kind):
     def probabilities(self, features: Array) -> Array:
         """Return each row's probability of each label."""
         return softmax(features @ self._weight + self._bias)
-
-
-def softmax(logits: Array) -> Array:
-    """Normalise the last axis."""
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
-    probabilities: Array = odds / odds.sum(axis=-1, keepdims=True)
-    return probabilities

@@ -5,10 +5,9 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from smtl_perception.arrays import Array
-from smtl_perception.camera.blank import is_blank
+from smtl_perception.arrays import Array, softmax
 from smtl_perception.tasks.answers import UNKNOWN, Answer, Guess, LabelAnswer
-from smtl_perception.tasks.kinds.base import Kind, Sighting, softmax
+from smtl_perception.tasks.kinds.base import Kind, Sighting
 from smtl_perception.tasks.pack import Pack
 from smtl_perception.tasks.place_filter import PlaceFilter, prior
 from smtl_perception.tasks.place_memory import WEIGHTS, Describer, PlaceMemory, cells_of
@@ -40,7 +39,7 @@ class Place(Kind):
     def decide(self, features: Array, sighting: Sighting) -> LabelAnswer:
         """Name the room."""
         frame, cells = sighting.frame, cells_of(features[0], self._input)
-        blank = self._input.name != "depth" and is_blank(frame.rgb)
+        blank = self.is_blind(sighting)
         if blank:
             single = prior(len(self.labels))
         else:
