@@ -20,9 +20,10 @@ _PARALLEL, _ASKEW_WEIGHT = 0.8, np.float32(0.3)
 _DRAWS = np.random.default_rng(0).random(_VOTERS)
 # Three points close together in the picture are likely to lie on one surface.
 _TURNS = np.random.default_rng(1).uniform(0, 2 * np.pi, _VOTERS) + np.array([[0], [np.pi / 2]])
-_REACH = np.rint([np.sin(_TURNS), np.cos(_TURNS)] * np.geomspace(*_REACH_CELLS, _VOTERS)).astype(np.intp)
+_REACH = np.rint(np.sin([_TURNS, _TURNS + np.pi / 2]) * np.geomspace(*_REACH_CELLS, _VOTERS)).astype(np.intp)
+# Taking the largest products with these draws candidates in proportion to their weights.
 _LOTS = 1 / np.random.default_rng(2).exponential(size=_VOTERS)
-_RIDGE = 1e-6 * np.eye(3, dtype=np.float32)
+_RIDGE = 1e-6 * np.eye(3)
 
 
 class Plane(NamedTuple):
@@ -94,7 +95,7 @@ class _Voters:
         # The plane of all points p with slope . p = 1. The ridge keeps a line of points solvable.
         slopes = np.linalg.solve(moments[..., :3] + _RIDGE, moments[..., 3:])[..., 0]
         offsets_m = 1 / (np.sqrt((slopes * slopes).sum(axis=1, keepdims=True)) + 1e-9)
-        return np.hstack([-slopes * offsets_m, offsets_m])
+        return np.hstack([-slopes * offsets_m, offsets_m], dtype=np.float32)
 
     def support(self, planes: Array) -> Array:
         """Weigh the points on each plane."""
