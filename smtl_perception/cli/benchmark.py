@@ -1,9 +1,11 @@
 """The benchmarks' commands."""
 
+import json
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -11,7 +13,7 @@ import typer
 from smtl_perception.cli import terminal
 from smtl_perception.cli.options import Force, Fps, Precision, Threads
 from smtl_perception.errors import SmtlError
-from smtl_perception.outputs import require_writable
+from smtl_perception.outputs import require_writable, staged
 
 app = typer.Typer(no_args_is_help=True, help="Run a benchmark and write its report.")
 
@@ -100,6 +102,69 @@ def robotvision(
     for note in summary["notes"]:
         terminal.note(note)
     print(*score_lines(summary), f"Wrote {out / 'report.html'}, and the submissions beside it.", sep="\n")
+
+
+@app.command()
+def speed(
+    out: Annotated[
+        Path, typer.Option(help="The folder for speed.json, speed.svg and what a rerun can reuse.")
+    ] = Path("smtl_speed"),
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            help="The folder of the data sets.", show_default="$SMTL_DATA, else the demo's rendered frames"
+        ),
+    ] = None,
+    packs: Annotated[
+        Path | None,
+        typer.Option(
+            help="The folder of default/ and finetuned/; missing packs are trained.", show_default="OUT/packs"
+        ),
+    ] = None,
+    peer_epochs: Annotated[
+        int | None,
+        typer.Option(min=1, help="Epochs for a peer that is trained.", show_default="the paper's 30"),
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, help="How often each side is timed on every frame.")] = 10,
+    accuracy: Annotated[bool, typer.Option(help="Score every side on the test parts.")] = True,
+    force: Force = False,
+) -> None:
+    """Time four tasks against one fine-tuned ResNet-18 each, on OpenVINO, ONNX Runtime and PyTorch."""
+    _require("matplotlib", "psutil")
+    from smtl_perception.benchmark.charts import as_svg
+    from smtl_perception.benchmark.speed.engines import ENGINES
+    from smtl_perception.benchmark.speed.frames import real_captures, rendered_captures
+    from smtl_perception.benchmark.speed.packs import trained_cases, untrained_cases
+    from smtl_perception.benchmark.speed.report import plot, tables
+    from smtl_perception.benchmark.speed.runner import Plan, run_plan
+    from smtl_perception.benchmark.speed.summary import not_run, summarise
+    from smtl_perception.cli.demo_show import BAG, PACKS, TRUTH
+
+    data = data or (Path(os.environ["SMTL_DATA"]) if os.environ.get("SMTL_DATA") else None)
+    if not data and (packs or peer_epochs):
+        raise SmtlError("--packs and --peer-epochs need the data sets. Give --data, or set SMTL_DATA.")
+    files = out / "speed.json", out / "speed.svg"
+    for file in files:
+        require_writable(file, replace=force)
+    captures = real_captures(data / "tabletop") if data else rendered_captures(BAG, TRUTH)
+    for reason in not_run().values():
+        terminal.note(reason)
+    engines, progress = [name for name in ENGINES if name not in not_run()], terminal.progress_bar
+    with TemporaryDirectory(prefix=".smtl-", dir=out) as folder:
+        scratch = Path(folder)
+        cases = (
+            trained_cases(data, packs or out / "packs", peer_epochs, progress)
+            if data
+            else untrained_cases(PACKS, scratch)
+        )
+        plan = Plan(cases, captures, engines, rounds, accuracy, scratch, out / "cache")
+        summary = summarise(plan, run_plan(plan, progress))
+    print(tables(summary), "", *summary["notes"], sep="\n")
+    contents = f"{json.dumps(summary, indent=2)}\n".encode(), as_svg(plot(summary))
+    for file, content in zip(files, contents, strict=True):
+        with staged(file, replace=force) as draft:
+            draft.write_bytes(content)
+        print(f"Wrote {file}")
 
 
 def _require(*modules: str) -> None:

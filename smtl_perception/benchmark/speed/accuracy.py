@@ -1,0 +1,61 @@
+"""Each side's accuracy on a task's test part."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from smtl_perception import __version__
+from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS, THREADS
+from smtl_perception.benchmark.speed.packs import Case, sha256_of
+from smtl_perception.benchmark.speed.peer import Export, Peer
+from smtl_perception.benchmark.triathlon.plan import digest
+from smtl_perception.benchmark.triathlon.records import load, save
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.datasets.sources import shots_of
+from smtl_perception.datasets.stills import stamped
+from smtl_perception.progress import Progress
+from smtl_perception.scoring.evaluation import Report, read_test_part, run_trial
+from smtl_perception.scoring.replay import Scorecard
+from smtl_perception.tasks.kinds import KINDS
+from smtl_perception.tasks.pack import Pack
+
+OURS = "smtl"
+# PyTorch computes the same fp32 network as ONNX Runtime, so that is scored once.
+_SCORED = ("openvino", "onnxruntime")
+
+
+def score(
+    case: Case, test: Path, export: Export, engines: Collection[str], cache: Path, progress: Progress
+) -> dict[str, Report]:
+    """Score our pack afresh, and each peer unless that network's score on these samples is in `cache`."""
+    samples = stamped(test, read_test_part(test))
+    reports = {
+        OURS: run_trial(case.ours, samples, precision="auto", threads=THREADS, progress=progress).report()
+    }
+    truths = [(x.fingerprint(), x.label, x.quaternion_xyzw, x.time, repr(x.symmetry)) for x in samples]
+    for engine in (name for name in _SCORED if name in engines):
+        networks = [files[ENGINES[engine].suffix].parent.name for files in export.networks]
+        key = digest([__version__, version(engine), sha256_of(case.peer), networks, truths])
+        file = cache / f"accuracy-{case.name}-{engine}-{key}.json"
+        if (report := load(file, dict)) is None:
+            report = _score_peer(case, export, engine, samples, progress)
+            save(file, msgspec.json.encode(report))
+        reports[engine] = report
+    return reports
+
+
+def _score_peer(case: Case, export: Export, engine: str, samples: list[Sample], progress: Progress) -> Report:
+    card, title = Scorecard({case.name: Pack.read(export.head)}, samples), f"{case.name}, {engine}"
+    with closing(Peer({case.name: export}, engine, LAYOUTS[0])) as peer:
+        for frame, boxes, *_ in progress(title, shots_of(samples), len(by_frame(samples))):
+            # Without a stamp, no object is steadied by those before it.
+            still = replace(frame, stamp=None) if KINDS[case.kind].per_box else frame
+            card.add(peer.process_frame(still, boxes or [(0, 0, *frame.size)]), frame.size)
+    return card.reports(ENGINES[engine].precision)[case.name]

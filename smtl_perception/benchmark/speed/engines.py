@@ -1,0 +1,90 @@
+"""The engines that a user could run a fine-tuned network on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from safetensors.numpy import load_file
+
+from smtl_perception.arrays import Array
+from smtl_perception.tasks.streams import Stream
+
+THREADS = 2
+# From NxHxWx3 pixels to the last stage's NxHxWxC activations.
+Forward = Callable[[Array], Array]
+
+
+class Layout(NamedTuple):
+    """How a peer spends its threads: on one network at a time, or on networks side by side."""
+
+    name: str
+    lanes: int
+    batched: bool
+
+    @property
+    def threads(self) -> int:
+        """The threads of one pass."""
+        return THREADS // self.lanes
+
+
+LAYOUTS = (
+    Layout("one pass at a time on two threads, box by box", 1, batched=False),
+    Layout("two one-thread passes side by side, box by box", THREADS, batched=False),
+    Layout("one pass at a time on two threads, boxes batched", 1, batched=True),
+    Layout("two one-thread passes side by side, boxes batched", THREADS, batched=True),
+)
+
+
+class Engine(NamedTuple):
+    """`open` takes a network's file, its stream, the size of a batch and a layout."""
+
+    title: str
+    precision: str
+    packages: tuple[str, ...]
+    suffix: str
+    open: Callable[[Path, Stream, int, Layout], Forward]
+
+    @property
+    def missing(self) -> list[str]:
+        """The packages that are not installed."""
+        return [name for name in self.packages if find_spec(name) is None]
+
+
+# Each imports its library as it opens, so that a side's process holds no other side's.
+def _openvino(file: Path, stream: Stream, batch: int, layout: Layout) -> Forward:
+    from smtl_perception.benchmark.speed.vino import Compiled
+
+    return Compiled(file, [batch, stream.height, stream.width, 3], THREADS, layout.lanes)
+
+
+def _onnx_runtime(file: Path, stream: Stream, batch: int, layout: Layout) -> Forward:
+    # This import turns the library's telemetry off, so it comes first.
+    from smtl_perception.runtime.providers import CPU
+
+    library = import_module("onnxruntime")
+    options = library.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = layout.threads, 3
+    # Each session has threads of its own, which would spin on while the next one works.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    for side, length in {"n": batch, "h": stream.height, "w": stream.width}.items():
+        options.add_free_dimension_override_by_name(side, length)
+    session = library.InferenceSession(str(file), options, providers=[CPU])
+    name = session.get_inputs()[0].name
+    return lambda pictures: session.run(None, {name: pictures})[0]
+
+
+def _pytorch(file: Path, stream: Stream, _batch: int, layout: Layout) -> Forward:
+    from smtl_perception.training.eager import EagerNetwork
+
+    return EagerNetwork(stream.stages, load_file(file), layout.threads)
+
+
+ENGINES = {
+    "openvino": Engine("OpenVINO int8", "int8", ("openvino", "nncf"), ".xml", _openvino),
+    "onnxruntime": Engine("ONNX Runtime fp32", "fp32", ("onnxruntime",), ".onnx", _onnx_runtime),
+    "pytorch": Engine("PyTorch eager", "fp32", ("torch",), ".safetensors", _pytorch),
+}

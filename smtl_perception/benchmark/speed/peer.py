@@ -1,0 +1,121 @@
+"""What a user would deploy instead: a network of its own for each task and stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from smtl_perception.arrays import Array
+from smtl_perception.benchmark.speed.engines import ENGINES, Forward, Layout
+from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
+from smtl_perception.camera.finder import BoxFinder
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.regions import Box, checked_boxes, grown
+from smtl_perception.camera.tracking import Tracker
+from smtl_perception.runtime.lanes import one_thread_libraries
+from smtl_perception.tasks.answers import Result
+from smtl_perception.tasks.kinds import KINDS
+from smtl_perception.tasks.kinds.base import Kind, Sighting
+from smtl_perception.tasks.pack import Pack
+from smtl_perception.tasks.streams import Input, Stream
+
+
+class Export(NamedTuple):
+    """A fine-tuned task: a pack of its head alone, and each stream's network by the suffix of its format."""
+
+    head: Path
+    networks: list[dict[str, Path]]
+
+
+class _Task(NamedTuple):
+    rule: Kind
+    input: Input
+    networks: list[Forward]
+
+
+class Peer:
+    """Answers as `Perception` does, with the same code before and after the networks.
+
+    `batch` is the number of boxes in every frame, if the layout batches them.
+    """
+
+    def __init__(
+        self,
+        exports: Mapping[str, Export],
+        engine: str,
+        layout: Layout,
+        batch: int = 1,
+        *,
+        cheap: bool = False,
+    ) -> None:
+        self._batch = batch if layout.batched else 1
+        self._pool = ThreadPoolExecutor(layout.lanes) if layout.lanes > 1 else None
+        self._finder, self._tracker, self._tasks = BoxFinder(), Tracker(), {}
+        library = ENGINES[engine]
+        for name, export in exports.items():
+            pack = Pack.read(export.head)
+            rule, streams = KINDS[pack.header.kind](pack), pack.header.input
+            networks = [
+                library.open(files[library.suffix], stream, self._batch if rule.per_box else 1, layout)
+                for files, stream in zip(export.networks, streams.streams, strict=True)
+            ]
+            self._tasks[name] = _Task(rule, with_cheap_input(streams) if cheap else streams, networks)
+
+    def process(self, rgb: Any, depth: Any, stamp: float | None, intrinsics: Any, boxes: Any) -> Result:
+        """Answer for a caller's arrays."""
+        return self.process_frame(Frame.of(rgb, depth, stamp, intrinsics), boxes)
+
+    def process_frame(self, frame: Frame, boxes: Any) -> Result:
+        """Answer for a checked frame, which has every task's input, and at least one box."""
+        given = checked_boxes(boxes, frame.size)
+        with one_thread_libraries():
+            # A frame's tasks come first, and are decided while the boxes still run.
+            order = sorted(self._tasks, key=lambda name: self._tasks[name].rule.per_box)
+            jobs = {name: self._start(self._tasks[name], frame, given) for name in order}
+            extents = [thing.extent for thing in self._finder.things(frame, given)[1] or []]
+            sighting = Sighting(frame, given, extents, self._tracker.update(frame, given))
+            answers = {}
+            for name, streams in jobs.items():
+                features = np.hstack([np.vstack(list(batches)) for batches in streams])
+                answers[name] = self._tasks[name].rule.decide(features, sighting)
+        return Result(frame.stamp, answers)
+
+    def close(self) -> None:
+        """End the helper threads; later frames run on the caller's."""
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None
+
+    def _start(self, task: _Task, frame: Frame, boxes: list[Box]) -> list[Iterator[Array]]:
+        regions = boxes if task.rule.per_box else [(0, 0, *frame.size)]
+        batches = [regions[start : start + self._batch] for start in range(0, len(regions), self._batch)]
+        run = self._pool.map if self._pool else map
+        return [run(partial(_features, task, index, frame), batches) for index in range(len(task.networks))]
+
+
+def with_cheap_input(streams: Input) -> Input:
+    """Swap the paper's thumbnail and Surface++, which nobody would deploy, for the default packs' input."""
+    cheap = (replace(s, encoding="normals") if s.encoding in DEPTH_ENCODINGS else s for s in streams.streams)
+    return replace(streams, crop="stretch", streams=tuple(cheap))
+
+
+def picture_of(frame: Frame, box: Box, streams: Input, stream: Stream, *, per_box: bool) -> Array:
+    """Return what one stream sees of a box."""
+    region, camera = grown(box, streams.margin, frame.size), camera_of(frame, per_box=per_box)
+    return encode(frame, region, camera, streams.crop, stream.encoding, stream.size)
+
+
+def _features(task: _Task, index: int, frame: Frame, boxes: list[Box]) -> Array:
+    stream = task.input.streams[index]
+    pictures = np.stack(
+        [picture_of(frame, box, task.input, stream, per_box=task.rule.per_box) for box in boxes]
+    )
+    maps, (tap,) = task.networks[index](pictures), stream.taps
+    features: Array = tap.pool(maps, tap.averaging(*maps.shape[1:3]))
+    return features

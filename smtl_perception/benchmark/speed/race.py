@@ -1,0 +1,129 @@
+"""Sides taking turns on the same frames, each in a process of its own."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import cycle, islice
+from threading import Thread
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import psutil
+
+from smtl_perception.benchmark.speed.stopwatch import Capture, Deploy, Lap, Stopwatch
+from smtl_perception.errors import SmtlError
+from smtl_perception.progress import Progress
+
+T = TypeVar("T")
+_TRIAL_FRAMES = 2
+# Threads spin for a while after their work. OpenMP's, the longest, stop within this.
+_REST_S = 0.25
+
+
+class Timing(msgspec.Struct, frozen=True):
+    """One side's figures for a frame. `memory_mb` is its whole process's.
+
+    `background_cores` is how busy the machine was before the side's turns, while every side slept.
+    """
+
+    frames: int
+    p50_ms: float
+    p99_ms: float
+    processor_ms: float
+    memory_mb: float
+    stages_ms: dict[str, float]
+    background_cores: float
+
+    @classmethod
+    def of(
+        cls, laps: Sequence[Lap], memory_bytes: int, stages_ms: dict[str, float], busy_percent: list[float]
+    ) -> Timing:
+        """Pool the frames of every round."""
+        frames_ms = [1000 * frame_s for lap in laps for frame_s in lap.frames_s]
+        p50_ms, p99_ms = np.percentile(frames_ms, [50, 99]).tolist()
+        processor_ms = 1000 * sum(lap.processor_s for lap in laps) / len(frames_ms)
+        background_cores = float(np.mean(busy_percent)) / 100
+        return cls(
+            len(frames_ms), p50_ms, p99_ms, processor_ms, memory_bytes / 1e6, stages_ms, background_cores
+        )
+
+
+def trial_ms(candidates: Mapping[T, Deploy], captures: Sequence[Capture], rounds: int) -> dict[T, float]:
+    """Return each candidate's median frame time in a short trial, in this process."""
+    some = list(islice(cycle(captures), _TRIAL_FRAMES))
+    frames_s: dict[T, list[float]] = {key: [] for key in candidates}
+    with ExitStack() as stack:
+        watches = {key: stack.enter_context(closing(Stopwatch(deploy))) for key, deploy in candidates.items()}
+        for _ in range(rounds):
+            for key, watch in watches.items():
+                frames_s[key] += watch.lap(some).frames_s
+    return {key: 1000 * float(np.median(times_s)) for key, times_s in frames_s.items()}
+
+
+def race(
+    title: str, sides: Mapping[str, Deploy], captures: Sequence[Capture], rounds: int, progress: Progress
+) -> dict[str, Timing]:
+    """Time every frame once a round on each side, while the others sleep."""
+    laps: dict[str, list[Lap]] = {name: [] for name in sides}
+    busy_percent: dict[str, list[float]] = {name: [] for name in sides}
+    with ExitStack() as stack:
+        workers = {name: stack.enter_context(closing(_Worker(name, x))) for name, x in sides.items()}
+        for worker in workers.values():
+            worker.ask("lap", captures[:1])
+        for _ in progress(title, range(rounds), rounds):
+            for name, worker in workers.items():
+                busy_percent[name].append(sum(psutil.cpu_percent(_REST_S, percpu=True)))
+                laps[name].append(worker.ask("lap", captures))
+        return {
+            name: Timing.of(
+                laps[name], worker.memory_bytes(), worker.ask("stages_ms", captures), busy_percent[name]
+            )
+            for name, worker in workers.items()
+        }
+
+
+class _Worker:
+    """A stopwatch in a new process, which has loaded only what its side needs."""
+
+    def __init__(self, name: str, deploy: Deploy) -> None:
+        self._name, self._deploy = name, deploy
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent)
+
+    def ask(self, method: str, captures: Sequence[Capture]) -> Any:
+        try:
+            return self._pool.submit(_answer, self._deploy, method, captures).result()
+        except BrokenExecutor as error:
+            raise SmtlError(f"The process that times {self._name} died. Check the free memory.") from error
+
+    def memory_bytes(self) -> int:
+        return int(psutil.Process(self._pool.submit(os.getpid).result()).memory_info().rss)
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+_stopwatch: list[Stopwatch] = []
+
+
+def _answer(deploy: Deploy, method: str, captures: Sequence[Capture]) -> Any:
+    if not _stopwatch:
+        _stopwatch.append(Stopwatch(deploy))
+    return getattr(_stopwatch[0], method)(captures)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it however it ends."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=wait, daemon=True).start()

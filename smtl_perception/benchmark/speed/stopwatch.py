@@ -1,0 +1,68 @@
+"""Timing one side, frame by frame."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from smtl_perception.arrays import Array
+from smtl_perception.benchmark.speed.peer import Peer
+from smtl_perception.benchmark.speed.stages import time_by_stage_s
+from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera.regions import Box
+
+if TYPE_CHECKING:
+    from smtl_perception.runtime.perception import Perception
+
+Deploy = Callable[[], "Perception | Peer"]
+_RATE_HZ = 30
+
+
+class Capture(NamedTuple):
+    """Colour, depth in millimetres, and the boxes of the objects in view."""
+
+    rgb: Array
+    depth_mm: Array
+    intrinsics: Intrinsics | None
+    boxes: list[Box]
+
+
+class Lap(NamedTuple):
+    """Each frame's time on the clock, and the processor time of all threads for all frames."""
+
+    frames_s: list[float]
+    processor_s: float
+
+
+class Stopwatch:
+    """Feeds a side frames whose stamps advance as a camera's do, so that it tracks and smooths."""
+
+    def __init__(self, deploy: Deploy) -> None:
+        self._side, self._frames = deploy(), 0
+
+    def lap(self, captures: Sequence[Capture]) -> Lap:
+        """Time frames back to back, after one more that wakes the threads and fills the caches."""
+        self._time_s(captures[-1])
+        start_s = time.process_time()
+        return Lap([self._time_s(capture) for capture in captures], time.process_time() - start_s)
+
+    def stages_ms(self, captures: Sequence[Capture]) -> dict[str, float]:
+        """Return a frame's mean processor time by stage. This ends the side's helper threads."""
+        self.close()
+        tasks = {} if isinstance(self._side, Peer) else self._side.tasks
+        chains = [chain for task in tasks.values() for chain in task.chains]
+        shared = {id(chain.networks[stage]) for chain in chains for stage in chain.stream.shared}
+        totals_s = time_by_stage_s(lambda: [self._time_s(capture) for capture in captures], shared)
+        return {stage: 1000 * total_s / len(captures) for stage, total_s in totals_s.items()}
+
+    def close(self) -> None:
+        """End the side's helper threads."""
+        self._side.close()
+
+    def _time_s(self, capture: Capture) -> float:
+        self._frames += 1
+        rgb, depth_mm, intrinsics, boxes = capture
+        start_s = time.perf_counter()
+        self._side.process(rgb, depth_mm, self._frames / _RATE_HZ, intrinsics, boxes)
+        return time.perf_counter() - start_s
