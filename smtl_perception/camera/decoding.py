@@ -149,7 +149,7 @@ def _depth_png(payload: bytes) -> Array:
 
 
 def _unpack(payload: bytes, flags: int) -> Array:
-    _check_size(*_declared_size(payload))
+    _check_size(*declared_size(payload))
     try:
         pixels = cv2.imdecode(np.frombuffer(payload, np.uint8), flags)
     except cv2.error:
@@ -159,7 +159,7 @@ def _unpack(payload: bytes, flags: int) -> Array:
     return pixels
 
 
-def _declared_size(payload: bytes) -> tuple[int, int]:
+def declared_size(payload: bytes) -> tuple[int, int]:
     """Read width and height from a header, since OpenCV would take the memory first."""
     if payload.startswith(PNG_SIGNATURE) and payload[8:16] == b"\0\0\0\x0dIHDR" and _has_every_chunk(payload):
         width, height = struct.unpack_from(">II", payload, 16)

@@ -17,19 +17,16 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO
 from weakref import finalize
 
-import cv2
-import numpy as np
-
-from smtl_perception.arrays import Array
+from smtl_perception.datasets.storage import ImageFiles, check_length
 from smtl_perception.errors import SmtlError
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _lock = threading.Lock()
 
 
-@dataclass(frozen=True)
-class TarImages:
-    """The colour images in one archive, each with a path below the archive's own."""
+@dataclass(frozen=True, kw_only=True)
+class TarImages(ImageFiles):
+    """The images in one archive, each with a path below the archive's own."""
 
     archive: Path
 
@@ -38,18 +35,6 @@ class TarImages:
         with _lock:
             return [self.archive / name for name in self._contents().spans]
 
-    def colour(self, path: Path) -> Array:
-        """Return HxWx3 uint8 RGB."""
-        content = self.content(path)
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
-        if image is None:
-            raise SmtlError(f"{path}: the image is damaged. Get the archive again.")
-        return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-
-    def depth(self, path: Path) -> Array:
-        """Refuse: no layout keeps depth in an archive."""
-        raise SmtlError(f"{path}: depth is not read from archives. Unpack {self.archive}.")
-
     def content(self, path: Path) -> bytes:
         """Return a file's bytes, in a time that does not depend on where it lies."""
         with _lock:
@@ -57,6 +42,7 @@ class TarImages:
             plain, span = contents.plain, contents.spans.get(path.relative_to(self.archive))
         if span is None:
             raise SmtlError(f"{path}: the archive has changed, and no longer holds this file. Start again.")
+        check_length(path, span[0])
         return os.pread(plain.fileno(), *span)
 
     def _contents(self) -> _Contents:

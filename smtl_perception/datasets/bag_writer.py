@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,7 @@ from smtl_perception.datasets.bag_files import ros2_types
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
 from smtl_perception.datasets.stills import pause_s
-from smtl_perception.datasets.storage import PLAIN_FILES
+from smtl_perception.datasets.storage import PLAIN_FILES, millimetres
 from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
@@ -47,7 +48,7 @@ class CameraWriter:
         # Colour goes last, so that a reader has the rest when it arrives.
         self.info(stamp_s, frame.size, frame.intrinsics)
         if frame.depth_m is not None:
-            depth_mm = _millimetres(frame.depth_m)
+            depth_mm = millimetres(frame.depth_m)
             if np.array_equal(to_metres(depth_mm), frame.depth_m):
                 self.raw("/depth", stamp_s, depth_mm, "16UC1")
             else:
@@ -106,10 +107,15 @@ def new_bag(path: Path) -> Iterator[CameraWriter]:
             connections[topic] = writer.add_connection(topic, message_type, typestore=ros2_types())
         writer.write(connections[topic], time_ns, content)
 
-    # Version 8 in sqlite3 is the newest form that Humble reads without extra plugins.
-    with staged(path) as draft, Writer(draft, version=8) as writer:
-        writer.set_custom_data("written_by", "smtl_perception")
-        yield CameraWriter(record)
+    try:
+        # Version 8 in sqlite3 is the newest form that Humble reads without extra plugins.
+        with staged(path) as draft, Writer(draft, version=8) as writer:
+            writer.set_custom_data("written_by", "smtl_perception")
+            yield CameraWriter(record)
+    except sqlite3.OperationalError as error:
+        raise SmtlError(
+            f"{path} was not written ({error}). Make room there, or choose another disk."
+        ) from error
 
 
 def write_bag(
@@ -152,7 +158,7 @@ def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: F
         # Only plain files are known to hold millimetres.
         content = sample.depth.read_bytes() if sample.storage == PLAIN_FILES else b""
         if not content.startswith(PNG_SIGNATURE):
-            content = _png(_millimetres(frame.depth_m))
+            content = _png(millimetres(frame.depth_m))
         content = DEPTH_PREFIX.pack(0, 0, 0) + content
         bag.compressed("/depth/compressedDepth", time_s, content, "16UC1; compressedDepth")
     content = sample.image.read_bytes() if sample.image.is_file() else b""
@@ -160,11 +166,6 @@ def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: F
         content = _png(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
     # A bare format is right for both grey and colour files.
     bag.compressed("/rgb/compressed", time_s, content, "png" if content.startswith(PNG_SIGNATURE) else "jpeg")
-
-
-def _millimetres(depth_m: Array) -> Array:
-    depth_mm = np.rint(depth_m * 1000)
-    return np.where(depth_mm < 2**16, depth_mm, 0).astype(np.uint16)
 
 
 def _png(pixels: Array) -> bytes:

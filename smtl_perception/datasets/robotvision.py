@@ -23,7 +23,7 @@ def read_robotvision(path: Path, split: str | None = None) -> list[Sample] | Non
 
     The contest's test sequence has no areas in its names, and its samples have empty labels.
     """
-    archive = TarImages(path) if is_tar(path) else None
+    archive = TarImages(archive=path) if is_tar(path) else None
     images = _jpegs(archive.files()) if archive else _jpegs_in(path)
     strays = [image for image in images if not _NAME.fullmatch(image.name)]
     if 2 * len(strays) >= len(images):

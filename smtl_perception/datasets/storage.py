@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, _declared_size
+from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, declared_size
 from smtl_perception.camera.frame import MAX_PIXELS
 from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
@@ -69,16 +69,27 @@ PLAIN_FILES = ImageFiles()
 def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
     """Read a file that a data set lists."""
     try:
-        if path.stat().st_size > most_bytes:
-            raise SmtlError(f"{path}: the file is over the limit of {most_bytes >> 20} MiB. Make it smaller.")
+        check_length(path, path.stat().st_size, most_bytes)
         return path.read_bytes()
     except OSError as error:
         raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Check the path.") from error
 
 
+def check_length(path: Path, size_bytes: int, most_bytes: int = MAX_BYTES) -> None:
+    """Refuse a file that is too large, before it is read."""
+    if size_bytes > most_bytes:
+        raise SmtlError(f"{path}: the file is over the limit of {most_bytes >> 20} MiB. Make it smaller.")
+
+
 def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     """Read a text file, in whichever encoding it was saved."""
     return decoded(path, read_bytes(path, most_bytes))
+
+
+def millimetres(depth_m: Array) -> Array:
+    """Return depth as it is stored: uint16, with no reading for what is too far to fit."""
+    depth_mm = np.rint(depth_m * 1000)
+    return np.where(depth_mm < 2**16, depth_mm, 0).astype(np.uint16)
 
 
 def _decode(path: Path, content: bytes, flags: int) -> Array:
@@ -88,7 +99,7 @@ def _decode(path: Path, content: bytes, flags: int) -> Array:
     damaged = f"{path}: the image is damaged, cut off or of an unknown format. Replace or remove it."
     if content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
         try:
-            size = _declared_size(content)
+            size = declared_size(content)
         except SmtlError as error:
             raise SmtlError(damaged) from error
         _check_size(path, *size)

@@ -16,12 +16,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame
 from smtl_perception.datasets.labels_csv import read_labels_csv
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.storage import millimetres
 from smtl_perception.datasets.table import read_table, text_cell
 from smtl_perception.errors import SmtlError
 
@@ -132,8 +132,7 @@ def write_pictures(stem: Path, frame: Frame) -> tuple[Path, Path | None]:
     _write(image, cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR), _JPEG)
     if frame.depth_m is None:
         return image, None
-    depth_mm = np.rint(frame.depth_m * 1000)
-    _write(depth, np.where(depth_mm <= np.iinfo(np.uint16).max, depth_mm, 0).astype(np.uint16), ())
+    _write(depth, millimetres(frame.depth_m), ())
     return image, depth
 
 

@@ -96,3 +96,12 @@ def test_an_archive_that_is_cut_anywhere_is_refused(tmp_path, suffix):
 def test_a_replaced_archive_is_read_afresh(tmp_path):
     assert len(read_dataset(pack(write_sequence(tmp_path / "a"), ".tar.gz"))) == len(AREAS)
     assert len(read_dataset(pack(write_sequence(tmp_path / "b", {1: "Lab"}), ".tar.gz"))) == 1
+
+
+def test_an_archives_image_is_checked_like_a_file(tmp_path):
+    folder = write_sequence(tmp_path / "a", {1: "Lab"})
+    jpeg = (folder / "1_Left_Lab.jpeg").read_bytes()
+    size_at = jpeg.index(b"\xff\xc0") + 5
+    (folder / "1_Left_Lab.jpeg").write_bytes(jpeg[:size_at] + b"\x27\x10" * 2 + jpeg[size_at + 4 :])
+    with pytest.raises(SmtlError, match="10000x10000; the limit"):
+        read_dataset(pack(folder, ".tar"))[0].load()
