@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from smtl_perception.datasets.nyu import FILE as NYU_FILE
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
 
@@ -32,11 +33,6 @@ def is_crop(image_name: str) -> bool:
 
 
 def _are_stills(path: Path, samples: Sequence[Sample]) -> bool:
-    """A sequence is a table of whole frames, or one folder of unlabelled images."""
-    if any(sample.box or sample.quaternion_xyzw for sample in samples):
-        return True
-    if not any(sample.label for sample in samples):
-        return len({sample.image.parent for sample in samples}) > 1
-    if path.is_dir():
-        return not any(file.name.lower() == "labels.csv" for file in path.iterdir())
-    return path.suffix.lower() == ".mat"
+    """Objects' boxes and crops, and NYU's rooms, follow no order in time. Any other frames may be a drive."""
+    is_nyu = path.suffix.lower() == ".mat" or (path / NYU_FILE).is_file()
+    return is_nyu or any(x.box or x.quaternion_xyzw or is_crop(x.image.name) for x in samples)

@@ -1,3 +1,4 @@
+import resource
 import subprocess
 import sys
 from dataclasses import replace
@@ -115,6 +116,17 @@ def test_a_failed_write_leaves_nothing_and_replaces_nothing(samples, tmp_path):
     assert not list(out.iterdir())
 
 
+def test_a_full_disk_is_named_and_leaves_nothing(samples, tmp_path):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, before[1]))
+    try:
+        with pytest.raises(SmtlError, match=r"bag was not written .* Make room"):
+            write_bag(samples, tmp_path / "out" / "bag")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list((tmp_path / "out").iterdir())
+
+
 def test_several_cameras_are_listed_and_can_be_chosen(tmp_path):
     with new_bag(tmp_path / "bag") as bag:
         for camera, grey in ("/left", GREY), ("/right", GREY * 2):
@@ -152,7 +164,9 @@ def test_depth_that_never_pairs_is_reported(tmp_path, caplog):
 
 
 def test_stills_are_stamped_far_apart_but_recorded_at_the_frame_rate(samples, tmp_path):
-    write_bag(stamped(tmp_path, [replace(x, time=None) for x in samples]), tmp_path / "bag", fps=2)
+    write_bag(
+        stamped(tmp_path, [replace(x, time=None, box=(0, 0, 4, 4)) for x in samples]), tmp_path / "bag", fps=2
+    )
     with open_bag(tmp_path / "bag") as bag:
         times = [(time_ns / 1e9, message.header.stamp.sec) for _, time_ns, message in bag.messages(["/rgb"])]
     assert times == [(0, 0), (0.5, 100), (1, 200), (1.5, 300)]

@@ -24,7 +24,7 @@ def write(root, names, table=None):
     ("names", "table", "stamps"),
     [
         (["1.png", "2.png"], None, [0, 0.2]),
-        (["cup/1.png", "mug/2.png"], None, [0, 100]),
+        (["Hall/1.png", "Hall/2.png", "Lab/1.png"], None, [0, 0.2, 0.4]),
         (CROPS, None, [0, 100]),
         (["1.png", "2.png"], "image,label\n1.png,Hall\n2.png,Hall", [0, 0.2]),
         (["1.png", "2.png"], "image,label,x0,y0,x1,y1\n1.png,cup,0,0,9,9\n2.png,mug,0,0,9,9", [0, 100]),
