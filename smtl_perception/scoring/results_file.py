@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import logging
 import re
@@ -47,7 +48,9 @@ def holds_results(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
+        start = file.read(_HEAD_BYTES)
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    head = start.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
     return "\0" not in head and any(_parsed(line.strip()) for line in head.splitlines()[:_MOST_TITLE_LINES])
 
 

@@ -77,6 +77,11 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
         ("image,label\n", "no images"),
         ("image,label,label\n", "twice"),
         (CLEAN.replace("Küche", "Łazienka").encode("cp1250"), "code page is unclear.*CSV UTF-8"),
+        (CLEAN.encode("mac-roman"), "code page is unclear.*Mac Roman it has 'Küche'.*CSV UTF-8"),
+        *(
+            (CLEAN.replace("Küche", label).encode("mac-roman"), "code page is unclear")
+            for label in ("Café", "Baño", "École", "Straße", "Hall 20°")
+        ),
         (b"PK\3\4\x14\0\0\0\x08\0\xff\x81", "workbook"),
         ('image,label,notes\nrgb/a.png,cup,"big\nrgb/b.png,cup,small', "line 2.*quotation"),
         ("image,label\nC:\\x\\rgb\\a.png,cup\nC:\\y\\rgb\\b.png,cup", "line 3.*another computer"),
@@ -100,7 +105,9 @@ def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
         read(content)
 
 
-@pytest.mark.parametrize(("label", "page"), [("Küche", "cp1252"), ("Спальня", "cp1251")])
+@pytest.mark.parametrize(
+    ("label", "page"), [("Küche", "cp1252"), ("Straße", "cp1252"), ("Спальня", "cp1251")]
+)
 def test_a_guessed_code_page_shows_its_letters(read, caplog, label, page):
     assert read(CLEAN.replace("Küche", label).encode(page))[0].label == label
     assert f"windows-{page[2:]} it has {label!r}" in caplog.text

@@ -101,6 +101,11 @@ def test_likely_slips_are_pointed_out(score, caplog):
         evaluate([], {1: "Lab", 2: ""})
 
 
+def test_a_truth_saved_as_a_utf16_table_is_a_results_file(score, tmp_path):
+    (truth := tmp_path / "truth.csv").write_text("".join(f"{n}\t{x}\n" for n, x in TRUTH.items()), "utf-16")
+    assert score(RESULTS, truth=truth) == score(RESULTS)
+
+
 def test_any_labelled_sequence_is_a_truth(score, tmp_path):
     contest, table, cold = folders = [tmp_path / name for name in ("contest", "table", "cold/localization")]
     for folder in folders:
