@@ -115,12 +115,12 @@ def read_pack(path: Path) -> Pack:
     return pack
 
 
-def open_packs(paths: Iterable[str | Path], *, allow_empty: bool = False) -> dict[str, tuple[Path, Pack]]:
-    """Read the packs that `find_packs` names. A node allows empty folders, as it can be taught."""
+def open_packs(paths: Iterable[str | Path]) -> dict[str, tuple[Path, Pack]]:
+    """Read the packs that `find_packs` names, and refuse a folder that holds none."""
     given = list(paths)
     found = find_packs(given)
     for path in map(located, given):
-        if path.is_dir() and not allow_empty and not _packs_in(path):
+        if path.is_dir() and not _packs_in(path):
             raise SmtlError(f"{path}: this folder holds no *{SUFFIX} pack. Make one with `smtl train`.")
     return {name: (file, read_pack(file)) for name, file in found.items()}
 
@@ -145,11 +145,11 @@ def find_packs(paths: Iterable[str | Path]) -> dict[str, Path]:
 
 
 def located(given: str | Path) -> Path:
-    """Return the file or folder that a user means: `builtin` and `builtin/NAME` are the package's own."""
-    path = Path(given).expanduser()
-    if path.parent == Path(BUILTIN.name) and not path.exists():
-        return BUILTIN / f"{path.stem}{SUFFIX}"
-    return BUILTIN if path == Path(BUILTIN.name) else path
+    """Resolve `builtin` and `builtin/NAME` to the package's own, unless the user has that folder."""
+    path, word = Path(given).expanduser(), Path(BUILTIN.name)
+    if word not in (path, path.parent) or word.is_dir():
+        return path
+    return BUILTIN if path == word else BUILTIN / f"{path.stem}{SUFFIX}"
 
 
 def _packs_in(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,6 +48,16 @@ def test_they_run_beside_a_users_packs_and_yield_their_names(packs, tmp_path):
 
 
 def test_only_a_node_may_start_on_an_empty_folder(tmp_path):
-    assert open_packs([tmp_path], allow_empty=True) == {}
+    assert find_packs([tmp_path]) == {}
     with pytest.raises(SmtlError, match="holds no"):
         open_packs(["builtin", tmp_path])
+
+
+def test_a_users_folder_named_builtin_is_theirs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (own := Path("builtin/rooms.safetensors")).parent.mkdir()
+    own.touch()
+    assert find_packs(["builtin"]) == find_packs(["./builtin/"]) == {"rooms": own}
+    with pytest.raises(SmtlError, match="no such pack"):
+        find_packs(["builtin/scene"])
+    assert set(find_packs([])) == {"objects", "scene"}
