@@ -1,17 +1,32 @@
 """Options that several commands take."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+def positive(value: float) -> float:
+    """Refuse an option's value unless it is a finite number above 0."""
+    if not 0 < value < math.inf:
+        raise typer.BadParameter("give a number above 0.")
+    return value
+
+
 PackFile = Annotated[Path, typer.Argument(metavar="PACK", help="A task's .safetensors file.")]
 Data = Annotated[
-    Path, typer.Argument(help="A labels.csv's folder, a folder per label, ROD, LineMOD, BOP or NYU.")
+    Path,
+    typer.Argument(
+        help="A labels.csv's folder, a folder per label, a bag with time spans, "
+        "a COLD run, a RobotVision sequence, ROD, LineMOD, BOP or NYU."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an output file that exists.")]
-Fps = Annotated[float, typer.Option(help="The frame rate of a sequence that has no times.")]
+Fps = Annotated[
+    float, typer.Option(help="The frame rate of a sequence that has no times.", callback=positive)
+]
 Threads = Annotated[int, typer.Option(min=1, max=256, help="The most threads that compute at once.")]
 Precision = Annotated[str, typer.Option(help="int8, fp32, or auto: the one that suits the provider.")]
 Provider = Annotated[str, typer.Option(help="The ONNX Runtime provider: cpu, cuda, tensorrt, openvino...")]
@@ -21,3 +36,17 @@ Split = Annotated[
 Symmetry = Annotated[
     list[str] | None, typer.Option(metavar="LABEL=SPEC", help="As in bowl=z, box=z2 or cup=none; repeatable.")
 ]
+Source = Annotated[Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")]
+Tasks = Annotated[
+    list[Path] | None,
+    typer.Option(help="A pack or a folder of packs; repeatable.", show_default="the built-in tasks"),
+]
+Boxes = Annotated[str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")]
+MaxObjects = Annotated[
+    int | None,
+    typer.Option(
+        min=1, help="The most objects cut out of a frame, largest first.", show_default="the node's"
+    ),
+]
+RgbTopic = Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")]
+DepthTopic = Annotated[str | None, typer.Option(help="The depth topic, in a bag with several; '' for none.")]

@@ -7,24 +7,21 @@ from typing import Annotated, TextIO
 
 import typer
 
-from smtl_perception.cli.options import Force, Fps, Precision, Provider, Threads
+from smtl_perception.cli.options import (
+    Boxes,
+    DepthTopic,
+    Force,
+    Fps,
+    MaxObjects,
+    Precision,
+    Provider,
+    RgbTopic,
+    Source,
+    Tasks,
+    Threads,
+)
 from smtl_perception.cli.terminal import note, progress_bar
 from smtl_perception.outputs import staged
-
-Source = Annotated[Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")]
-Tasks = Annotated[
-    list[Path] | None,
-    typer.Option(help="A pack or a folder of packs; repeatable.", show_default="the built-in tasks"),
-]
-Boxes = Annotated[str, typer.Option(help="auto; depth (what stands on the plane); image (all of it).")]
-MaxObjects = Annotated[
-    int | None,
-    typer.Option(
-        min=1, help="The most objects cut out of a frame, largest first.", show_default="the node's"
-    ),
-]
-RgbTopic = Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")]
-DepthTopic = Annotated[str | None, typer.Option(help="The depth topic, in a bag with several; '' for none.")]
 
 
 def new_text(stack: ExitStack, path: Path, *, replace: bool) -> TextIO:

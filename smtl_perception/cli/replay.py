@@ -11,8 +11,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from smtl_perception.cli.options import Force, Fps, Split, Symmetry
-from smtl_perception.cli.predict import Boxes, DepthTopic, MaxObjects, RgbTopic, Source, Tasks, new_text
+from smtl_perception.cli.options import (
+    Boxes,
+    DepthTopic,
+    Force,
+    Fps,
+    MaxObjects,
+    RgbTopic,
+    Source,
+    Split,
+    Symmetry,
+    Tasks,
+)
+from smtl_perception.cli.predict import new_text
 from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.errors import SmtlError
 
@@ -45,7 +56,9 @@ def replay(
     split: Split = None,
     symmetry: Symmetry = None,
     fps: Fps = 5.0,
-    precision: Annotated[str | None, typer.Option(help="int8 or fp32.", show_default="the node's")] = None,
+    precision: Annotated[
+        str | None, typer.Option(help="auto, int8 or fp32.", show_default="the node's")
+    ] = None,
     threads: Annotated[
         int | None, typer.Option(help="The node's threads.", show_default="the node's")
     ] = None,
@@ -70,7 +83,7 @@ def replay(
     with explained_imports():
         from smtl_perception.ros.lockstep import lockstep
 
-    _check(rate, fps, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
+    _check(rate, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
     packs, card = open_packs(_listed(tasks or [])), None
     read: Callable[[], Iterator[Shot]] = partial(read_source, source, fps, rgb_topic, depth_topic, split)
     if score:
@@ -113,9 +126,9 @@ def replay(
         print_report({"task": name} | report, as_json=False)
 
 
-def _check(rate: float | None, fps: float, score: Path | None, *, loop: bool, topics: bool) -> None:
-    if not (math.isfinite(rate or 0) and 0 < fps < math.inf):
-        raise SmtlError("--rate or --fps is not a usable number. Give one above 0.")
+def _check(rate: float | None, score: Path | None, *, loop: bool, topics: bool) -> None:
+    if not math.isfinite(rate or 0):
+        raise SmtlError(f"--rate is {rate}. Give 0 or a number above it.")
     if score and loop:
         raise SmtlError("A loop never ends, so it cannot be scored. Leave out --loop or --score.")
     if score and topics:

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from smtl_perception.cli.options import Data, Split
+from smtl_perception.cli.options import Data, Fps, Split, positive
 
 # Register `node` with these, so that ROS's own options reach it.
 NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
-
-
-def _positive(value: float) -> float:
-    if not 0 < value < math.inf:
-        raise typer.BadParameter("give a number above 0.")
-    return value
 
 
 def node(context: typer.Context) -> None:
@@ -30,7 +23,7 @@ def node(context: typer.Context) -> None:
 
 def play(
     bag: Annotated[Path, typer.Argument(help="A rosbag2 folder, or a .bag, .db3 or .mcap file.")],
-    rate: Annotated[float, typer.Option(help="Speed; 1 is as recorded.", callback=_positive)] = 1.0,
+    rate: Annotated[float, typer.Option(help="Speed; 1 is as recorded.", callback=positive)] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
 ) -> None:
     """Publish a bag, for machines without `ros2 bag`."""
@@ -48,7 +41,7 @@ def play(
 def bag(
     data: Data,
     out: Annotated[Path, typer.Option(help="The rosbag2 folder to create.")],
-    fps: Annotated[float, typer.Option(help="Frame rate of data without times.", callback=_positive)] = 5.0,
+    fps: Fps = 5.0,
     compressed: Annotated[
         bool, typer.Option("--compressed", help="Write JPEG and PNG instead of raw images.")
     ] = False,

@@ -8,13 +8,10 @@ from pathlib import Path
 from smtl_perception.datasets.robotvision import frame_numbers
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.datasets.splits import part_of
-from smtl_perception.errors import SmtlError
+from smtl_perception.datasets.splits import scored_part
 
 
 def numbered_frames(path: Path, samples: Sequence[Sample]) -> dict[int, Sample]:
     """Return the test part's frames in order: numbered as the contest's names are, or else from 1."""
-    frames = [rows[0] for rows in by_frame(part_of(samples, "test"))]
-    if not frames:
-        raise SmtlError(f"{path}: no sample has the split 'test'. Mark some, or give data with no split.")
+    frames = [rows[0] for rows in by_frame(scored_part(path, samples))]
     return dict(zip(frame_numbers(frames), frames, strict=True))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from smtl_perception.datasets.paths import Paths, folded
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
+from smtl_perception.datasets.spelling import is_one_line
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
@@ -109,7 +109,7 @@ def _sample(image: Path, depth: Path | None, place: tuple[str, ...], level: int 
     names = [normal_text(name) for index, name in enumerate(place) if index != level]
     if not names:
         raise SmtlError(f"{image} has no label. Move it into a label's folder, or list it in a labels.csv.")
-    if not names[0] or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in names[0]):
+    if not names[0] or not is_one_line(names[0]):
         raise SmtlError(
             f"{str(image.parent)!r}: the label's name is not plain UTF-8 text. Rename the folder."
         )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 import math
-import unicodedata
 from pathlib import Path
 
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.spelling import is_one_line
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.table import Row, normal_text, read_table
 from smtl_perception.errors import SmtlError
@@ -57,7 +57,7 @@ def _sample(row: Row, paths: Paths) -> Sample:
     image = _file(row, "image", paths)
     if image is None or label is None:
         raise row.error(f"{'label' if image else 'image'} is empty. Fill it in, or remove the row.")
-    if any(unicodedata.category(letter) == "Cc" for letter in label):
+    if not is_one_line(label):
         raise row.error(f"the label {label!r} holds a control character. Remove it.")
     return Sample(
         image=image,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from itertools import islice, pairwise
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtl_perception.datasets.sample import SPLITS
+from smtl_perception.datasets.spelling import is_one_line
 from smtl_perception.datasets.table import Row, normal_text, read_table
 from smtl_perception.errors import SmtlError
 
@@ -84,7 +84,7 @@ def _span(row: Row) -> Span:
     start_s, end_s, label = _seconds(row, "start"), _seconds(row, "end"), normal_text(row.text("label") or "")
     if end_s <= start_s:
         raise row.error(f"the span ends at {row.text('end')}, which is not after its start. Correct it.")
-    if not label or any(unicodedata.category(letter) == "Cc" for letter in label):
+    if not label or not is_one_line(label):
         raise row.error(f"the label is {label!r}. Give plain text, or remove the row.")
     clock = _choice(row, "clock", _CLOCKS) or ("elapsed" if ":" in row.cells["end"] else None)
     split, group = SPLITS.get(_choice(row, "split", SPLITS)), normal_text(row.text("group") or "")

@@ -33,6 +33,13 @@ def part_of(samples: Sequence[Sample], split: str) -> list[Sample]:
     return [] if split == "validation" else list(samples)
 
 
+def scored_part(path: Path, samples: Sequence[Sample]) -> list[Sample]:
+    """Return the test part, which must not be empty."""
+    if not (part := part_of(samples, "test")):
+        raise SmtlError(f"{path}: no sample has the split 'test'. Mark some, or give data with no split.")
+    return part
+
+
 def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
     """Deal whole groups, else contiguous blocks, into folds with like shares of each label.
 

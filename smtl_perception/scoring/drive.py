@@ -8,13 +8,12 @@ from pathlib import Path
 import msgspec
 
 from smtl_perception.camera.regions import Box, overlap
-from smtl_perception.scoring.measures import rotation_error_deg
+from smtl_perception.scoring.measures import LEAST_OVERLAP, rotation_error_deg
 from smtl_perception.tasks.answers import LabelAnswer, ObjectsAnswer, Result
 from smtl_perception.tasks.rotations import HIT_DEG, rotated_axes
 
 REACH_M = 1.5
 _LEAST_VISIBLE = 0.9
-_LEAST_OVERLAP = 0.5
 
 
 class TrueObject(msgspec.Struct):
@@ -59,7 +58,7 @@ class Tally:
 
 def _is_reported(thing: TrueObject, answer: ObjectsAnswer) -> bool:
     return any(
-        overlap(found.box, thing.box) >= _LEAST_OVERLAP
+        overlap(found.box, thing.box) >= LEAST_OVERLAP
         and (found.status, found.label) == ("known", thing.label)
         and (
             found.quaternion_xyzw is None

@@ -16,7 +16,7 @@ from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
-from smtl_perception.datasets.splits import part_of
+from smtl_perception.datasets.splits import scored_part
 from smtl_perception.datasets.stills import stamped
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
@@ -91,10 +91,7 @@ def evaluate(
 
 def read_test_part(data: Path, split: str | None = None, symmetry: Sequence[str] = ()) -> list[Sample]:
     """Return the samples that a pack is scored on."""
-    samples = part_of(with_symmetries(read_dataset(data, split), symmetry), "test")
-    if not samples:
-        raise SmtlError(f"{data}: no sample has the split 'test'. Mark some, or give data with no split.")
-    return samples
+    return scored_part(data, with_symmetries(read_dataset(data, split), symmetry))
 
 
 def run_trial(

@@ -11,6 +11,8 @@ from smtl_perception.tasks.answers import Status
 
 RIGHT_POINTS = 1.0
 WRONG_POINTS = -0.5
+# A found box stands for a true one that it overlaps this much.
+LEAST_OVERLAP = 0.5
 
 
 def rotation_error_deg(found: Array, true: Array) -> Array:

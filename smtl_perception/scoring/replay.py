@@ -12,10 +12,10 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.evaluation import UNANSWERED, Report, Trial
+from smtl_perception.scoring.measures import LEAST_OVERLAP
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer, Result
 from smtl_perception.tasks.pack import Pack
 
-_LEAST_OVERLAP = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -55,4 +55,4 @@ class Scorecard:
 def _at(box: Sequence[float], answer: ObjectsAnswer) -> ObjectAnswer:
     """Return the answer for a true box. The node finds its own boxes, so it may have missed the object."""
     best = max(answer.objects, key=lambda found: overlap(found.box, box), default=None)
-    return best if best and overlap(best.box, box) >= _LEAST_OVERLAP else UNANSWERED
+    return best if best and overlap(best.box, box) >= LEAST_OVERLAP else UNANSWERED

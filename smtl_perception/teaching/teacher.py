@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import unicodedata
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from smtl_perception.datasets.spelling import check_spellings, is_one_line
 from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import load_backbone
@@ -16,12 +16,9 @@ from smtl_perception.tasks.names import task_name
 from smtl_perception.teaching import album
 from smtl_perception.teaching.course import Course
 from smtl_perception.teaching.showing import Showing, disk_errors
-from smtl_perception.training.options import _check_spellings
 
 MOST_LABELS = 200
 _LONGEST_LABEL = 200
-# Control characters, line and paragraph breaks, and bytes that are not text.
-_NOT_IN_A_LABEL = ("Cc", "Zl", "Zp", "Cs")
 
 
 class Teacher:
@@ -53,7 +50,7 @@ class Teacher:
         with ExitStack() as cleanup, disk_errors(self.folder):
             course = self._open(task, kind, cleanup)
             taught = {sample.label for sample in course.album.samples}
-            _check_spellings(course.album.folder, taught, {label})
+            check_spellings(course.album.folder, taught, {label})
             if len(taught | {label}) > MOST_LABELS:
                 raise SmtlError(f"{task} has reached the limit of {MOST_LABELS} labels. Teach another task.")
             return Showing(course, label, cleanup)
@@ -81,7 +78,7 @@ def _checked(given: str) -> str:
     label = normal_text(given)
     if not 1 <= len(label) <= _LONGEST_LABEL:
         raise SmtlError(f"The label has {len(label)} characters; give 1 to {_LONGEST_LABEL}.")
-    if any(unicodedata.category(letter) in _NOT_IN_A_LABEL for letter in label):
+    if not is_one_line(label):
         raise SmtlError(f"The label {label!r} holds a line break or a control character. Remove it.")
     if label.casefold() == UNKNOWN.casefold():
         raise SmtlError(f"The label {label!r} is reserved for what was not taught. Choose another.")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.spelling import check_spellings
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.datasets.table import normal_text
@@ -57,12 +57,12 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
     labels = {sample.label for sample in training}
     _check_labels(data, kind, labels)
     # A label that is spelt otherwise in the test part would count as wrong there.
-    _check_spellings(data, labels, present - excluded)
+    check_spellings(data, labels, present - excluded)
     validation = part_of(everything, "validation")
     if options.validation:
         given = read_dataset(options.validation)
         validation = part_of(given, "validation") or part_of(given, "train") or given
-        _check_spellings(options.validation, labels, {sample.label for sample in validation} - excluded)
+        check_spellings(options.validation, labels, {sample.label for sample in validation} - excluded)
     # To a place task, a room that was not taught is an example of Unknown.
     usable = [sample for sample in validation if sample.label in labels]
     if options.validation and not usable:
@@ -90,15 +90,3 @@ def _check_labels(data: Path, kind: str, labels: set[str]) -> None:
     for label in sorted(labels):
         if label.casefold() == UNKNOWN.casefold():
             raise SmtlError(f"{data}: the label {label!r} is reserved. Rename it, or pass --exclude {label}.")
-
-
-def _check_spellings(data: Path, taught: set[str], others: set[str]) -> None:
-    spellings: dict[str, str] = {}
-    for label in (*sorted(taught), *sorted(others - taught)):
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        other = spellings.setdefault(plain, label)
-        if other != label and other in taught:
-            raise SmtlError(
-                f"{data}: the labels {other!r} and {label!r} differ only in case, spacing or a full stop. "
-                "Spell them alike if they are one label, or rename one."
-            )
