@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.encodings import camera_of, encode
+from smtl_perception.camera.encodings import camera_of, encode, unsheared
 from smtl_perception.camera.geometry import turn_to_ray
 from smtl_perception.camera.regions import grown
 from smtl_perception.datasets.sample import Sample
@@ -34,7 +34,8 @@ class Views:
         region = grown(box, self.input.margin, frame.size)
         camera = camera_of(frame, per_box=self.per_box)
         rng = np.random.default_rng([self.seed, index])
-        changed = [change(frame, region, rng) for change in islice(cycle(self.changes), self.count - 1)]
+        upright = unsheared(frame, region, self.input.crop) if self.count > 1 else frame
+        changed = [change(upright, region, rng) for change in islice(cycle(self.changes), self.count - 1)]
         sources = [(frame, region), *((copy, (0, 0, *copy.size)) for copy, _ in changed)]
         pictures = [
             np.stack([encode(*source, camera, self.input.crop, s.encoding, s.size) for source in sources])
