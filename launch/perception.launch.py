@@ -17,6 +17,7 @@ CONFIG = PathJoinSubstitution([FindPackageShare("smtl_perception"), "config"])
 PARAMETERS = {
     "tasks": (None, "Packs or folders of packs, separated by commas. If empty, the built-in tasks."),
     "camera": (str, "realsense, orbbec, zed, oak or webcam: reads that driver's topics."),
+    "provider": (str, "The ONNX Runtime provider, such as cpu or cuda."),
     "boxes": (str, "Where boxes come from: auto, depth, image or detector."),
     "use_sim_time": (bool, "Whether time comes from /clock."),
     "autostart": (bool, "false leaves configuring and activating to a lifecycle manager."),

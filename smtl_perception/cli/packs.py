@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from smtl_perception.cli.options import Data, Force, Fps, Json, PackFile, Precision, Split, Symmetry, Threads
+from smtl_perception.cli.options import (
+    Data,
+    Force,
+    Fps,
+    Json,
+    PackFile,
+    Precision,
+    Provider,
+    Split,
+    Symmetry,
+    Threads,
+)
 from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import require_writable, staged
@@ -90,6 +101,7 @@ def evaluate(
     symmetry: Symmetry = None,
     fps: Fps = 5.0,
     precision: Precision = "auto",
+    provider: Provider = "cpu",
     threads: Threads = 2,
 ) -> None:
     """Score a pack on the data's test part, through the runtime that the node uses."""
@@ -102,6 +114,7 @@ def evaluate(
         symmetry=symmetry or (),
         fps=fps,
         precision=precision,
+        provider=provider,
         threads=threads,
         progress=progress_bar,
     )

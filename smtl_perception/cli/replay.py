@@ -59,6 +59,9 @@ def replay(
     precision: Annotated[
         str | None, typer.Option(help="auto, int8 or fp32.", show_default="the node's")
     ] = None,
+    provider: Annotated[
+        str | None, typer.Option(help="The ONNX Runtime provider.", show_default="the node's")
+    ] = None,
     threads: Annotated[
         int | None, typer.Option(help="The node's threads.", show_default="the node's")
     ] = None,
@@ -93,7 +96,7 @@ def replay(
         if boxes == "auto" and not any(sample.box for sample in samples):
             boxes = "image"  # That is the box of a sample that has none.
     shots, boxes = begun(read(), boxes)
-    chosen = {"max_objects": max_objects, "precision": precision, "threads": threads}
+    chosen = {"max_objects": max_objects, "precision": precision, "provider": provider, "threads": threads}
     parameters: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     parameters |= {"tasks": [file for file, _ in packs.values()]} | (
         {} if boxes == "auto" else {"boxes": boxes}

@@ -50,9 +50,9 @@ def _relit(rgb: Array, rng: np.random.Generator, *, grey: bool, rough: bool) -> 
     lit = cv2.pow(tinted * (light if grey else light[..., None]), rng.uniform(0.7, 1.3))
     if rough:
         lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.0))
-    grain = rng.standard_normal(luma.shape, np.float32) * np.float32(rng.uniform(0, 0.02 if rough else 0.008))
-    seen = lit + (grain if grey else grain[..., None])
-    pixels = np.clip(255 * seen, 0, 255).astype(np.uint8)
+    grain = rng.standard_normal(luma.shape if grey else (*luma.shape, 1), np.float32)
+    seen = lit + grain * np.float32(rng.uniform(0, 0.02 if rough else 0.008))
+    pixels: Array = np.clip(255 * seen, 0, 255).astype(np.uint8)
     # A night camera stretches what little contrast it has.
     return cv2.cvtColor(cv2.equalizeHist(pixels), cv2.COLOR_GRAY2RGB) if grey else pixels
 

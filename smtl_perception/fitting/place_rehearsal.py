@@ -67,7 +67,7 @@ class Rehearsal:
     def _in_hidden_rooms(self, frames: Array, count: float) -> Iterator[Query]:
         """A new room is like any one taught room, however long the robot spent in the corridor."""
         rooms, truth, views = self.memory.rooms, self.lesson.truth, cycle(_UNKNOWN_VIEWS)
-        hidden = np.intersect1d(truth[frames], rooms) if len(self.lesson.labels) > 1 else []
+        hidden = np.intersect1d(truth[frames], rooms).tolist() if len(self.lesson.labels) > 1 else []
         for room in hidden:
             own, each = frames[truth[frames] == room], max(1, round(count / len(hidden)))
             for step in range(each):

@@ -80,13 +80,16 @@ def evaluate(
     split: str | None = None,
     symmetry: Sequence[str] = (),
     fps: float = DEFAULT_FPS,
-    precision: str = "int8",
+    precision: str = "auto",
+    provider: str = "cpu",
     threads: int = 2,
     progress: Progress = silently,
 ) -> Report:
     """Score a pack on the data's test part, or on all of it if it has no split."""
     samples = stamped(data, read_test_part(data, split, symmetry), fps)
-    return run_trial(pack, samples, precision=precision, threads=threads, progress=progress).report()
+    return run_trial(
+        pack, samples, precision=precision, provider=provider, threads=threads, progress=progress
+    ).report()
 
 
 def read_test_part(data: Path, split: str | None = None, symmetry: Sequence[str] = ()) -> list[Sample]:
@@ -98,7 +101,8 @@ def run_trial(
     pack: Path,
     samples: Sequence[Sample],
     *,
-    precision: str = "int8",
+    precision: str = "auto",
+    provider: str = "cpu",
     threads: int = 2,
     progress: Progress = silently,
 ) -> Trial:
@@ -107,7 +111,7 @@ def run_trial(
         raise SmtlError(f"{pack} holds several packs. Give one of: {', '.join(packs)}.")
     ((name, (file, content)),) = packs.items()
     require(samples, content.header.kind, content.header.input.name)
-    trunk = Trunk(load_backbone(), precision)
+    trunk = Trunk(load_backbone(), precision, provider)
     task = Task.activate(file, content, trunk)
     answers: list[Any] = []
     frames = by_frame(samples)

@@ -14,6 +14,7 @@ from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.datasets.bags import read_frames
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.text import decoded
+from smtl_perception.datasets.storage import millimetres
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.drive import read_truths
 
@@ -66,7 +67,7 @@ def _capture(frame: Frame, boxes: list[Box]) -> Capture:
     if frame.depth_m is None:
         raise SmtlError("The benchmark's frames need depth.")
     scale = SIZE[0] / frame.size[0]
-    depth_mm = np.rint(1000 * frame.depth_m).astype(np.uint16)
+    depth_mm = millimetres(frame.depth_m)
     return Capture(
         cv2.resize(frame.rgb, SIZE),
         cv2.resize(depth_mm, SIZE, interpolation=cv2.INTER_NEAREST),
