@@ -26,9 +26,10 @@ def decode_rvl(stream: bytes, pixels: int) -> Array:
         raise SmtlError(_DAMAGED)
     count_at = (np.array(starts)[:, None] + [0, 1]).ravel()
     zigzag = np.delete(numbers[:at], count_at)
+    deltas = (zigzag >> 1).astype(np.uint16) ^ -(zigzag.astype(np.uint16) & 1)
     depth = np.zeros(pixels, np.uint16)
     is_reading = np.repeat(np.tile([False, True], len(starts)), numbers[count_at])
-    depth[is_reading] = np.cumsum((zigzag >> 1) ^ -(zigzag & 1)).astype(np.uint16)
+    depth[is_reading] = np.cumsum(deltas, dtype=np.uint16)
     return depth
 
 
@@ -36,14 +37,18 @@ def _numbers(stream: bytes) -> Array:
     """Join nibbles, read from the top of each little-endian word, into numbers."""
     octets = np.frombuffer(stream, "<u4", len(stream) // 4).byteswap().view(np.uint8)
     nibbles = np.column_stack([octets >> 4, octets & 15]).ravel()
-    ends = np.flatnonzero(nibbles < 8)
-    lengths = np.diff(ends, prepend=-1)
-    if not len(ends) or lengths.max() > _MAX_NIBBLES:
-        raise SmtlError(_DAMAGED)
+    is_last = nibbles < 8
+    numbers = nibbles[is_last].astype(np.uint32)
+    # Few numbers have a second nibble, so only those are indexed.
+    others = np.flatnonzero(~is_last)
+    owners = others - np.arange(len(others))
+    others, owners = others[owners < len(numbers)], owners[owners < len(numbers)]
     # The last nibble is the most significant, so the others shift in behind it.
-    numbers = nibbles[ends].astype(np.int64)
-    longer = np.flatnonzero(lengths > 1)
-    for back in range(1, lengths.max()):
-        longer = longer[lengths[longer] > back]
-        numbers[longer] = numbers[longer] << 3 | nibbles[ends[longer] - back] & 7
-    return numbers
+    for _ in range(_MAX_NIBBLES):
+        if not len(others):
+            return numbers
+        is_next = np.append(owners[1:] != owners[:-1], True)
+        longer = owners[is_next]
+        numbers[longer] = numbers[longer] << 3 | nibbles[others[is_next]] & 7
+        others, owners = others[~is_next], owners[~is_next]
+    raise SmtlError(_DAMAGED)

@@ -67,7 +67,7 @@ class ClassifierLearner:
         whole = Moments.of(features, self._one_hot, lesson.taught, scaling)
 
         def held_out_logits(held: Array) -> list[Array]:
-            rest = whole.without(Moments.of(features, self._one_hot, held, scaling))
+            rest = whole.without(features, self._one_hot, held, scaling)
             return [head(features[held, 0]) for head in discriminants(rest, scaling, _SHRINKAGES)]
 
         logits = list(in_parallel(held_out_logits, parts, MOST_SOLVERS))

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.folders import TaskFolders, Version, version_of
-from smtl_perception.ros.memory import return_freed_memory
 from smtl_perception.ros.notices import Notices, explanation, printable
 from smtl_perception.ros.settings import Settings
+from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.runtime.task import BUILTIN, Task
 from smtl_perception.tasks.kinds.place import Place, break_even

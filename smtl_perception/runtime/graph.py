@@ -162,15 +162,14 @@ def strips(pictures: Array) -> Array:
     """
     count, height, width, channels = pictures.shape
     shape = height + 2 * _BORDER_PX, -(-width // STEM.stride)
+    sides = _BORDER_PX, _BORDER_PX, _BORDER_PX, _BORDER_PX + 1
     strip = np.dtype((np.void, _STRIP_PX * channels))
     every = np.empty((count, *shape), strip)
     for picture, rows in zip(pictures, every, strict=True):
-        wide = cv2.copyMakeBorder(
-            picture, *[_BORDER_PX] * 3, _BORDER_PX + 1, cv2.BORDER_CONSTANT, value=PIXEL_MEAN
-        )
+        wide = cv2.copyMakeBorder(picture, *sides, cv2.BORDER_CONSTANT, value=PIXEL_MEAN)
         rows[:] = np.ndarray(shape, strip, wide, strides=(wide.strides[0], STEM.stride * channels))
     return every[..., None].view(np.uint8)
 
 
-def _geometry(conv: Conv) -> dict[str, list[int]]:
+def _geometry(conv: Conv) -> dict[str, Any]:
     return {"kernel_shape": [conv.kernel] * 2, "strides": [conv.stride] * 2, "pads": [conv.kernel // 2] * 4}

@@ -18,6 +18,7 @@ from smtl_perception.camera.regions import checked_boxes
 from smtl_perception.camera.tracking import Tracker
 from smtl_perception.runtime.backbone import Backbone
 from smtl_perception.runtime.lanes import Lanes, one_thread_libraries
+from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.task import Task, open_packs, read_pack, views_of
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.runtime.views import Look
@@ -65,6 +66,7 @@ class Perception:
         spread = threads if _see_the_same(pack.header for _, pack in packs.values()) else 1
         trunk = Trunk(Backbone(backbone), precision, provider, spread)
         tasks = {name: Task.activate(path, pack, trunk) for name, (path, pack) in packs.items()}
+        return_freed_memory()
         return cls(tasks, trunk, threads=threads, boxes=boxes, max_objects=max_objects)
 
     def prepare(self, path: str | Path) -> Task:

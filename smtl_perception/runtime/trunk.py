@@ -110,14 +110,17 @@ class Trunk:
     def narrow(self, chains: Iterable[Chain]) -> None:
         """Keep these chains, the frozen stages and all later ones to one thread each."""
         self.threads = 1
-        for networks in (self._frozen, *(chain.networks for chain in chains)):
-            for network in list(networks.values()):
-                network.narrow()
+        for network in (
+            *self._frozen.values(),
+            *(own for chain in chains for own in chain.networks.values()),
+        ):
+            network.narrow()
 
     def _network(self, stage: str, method: Method, adapter: Tensors, ranges: Ranges | None) -> Network:
         layers = tuple(f"{name}." for conv in convs_of([stage]) for name in (conv.name, conv.norm))
-        weights = {name: self.weights[name] for name in self.weights if name.startswith(layers)} | adapter
-        return Network([stage], method.fold([stage], weights), ranges, self.provider, self.threads)
+        names = [name for name in self.weights if name.startswith(layers)]
+        folded = method.fold([stage], {name: self.weights[name] for name in names} | adapter)
+        return Network([stage], folded, ranges, self.provider, self.threads)
 
     def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:
         ranges = shared_ranges(version)[encoding] if self.precision == "int8" else None

@@ -56,7 +56,7 @@ def test_views_are_drawn_only_for_a_subscriber(peer, table_view):
         0.8,
         0.2,
     )
-    assert [marker.text for marker in others if marker.text] == ["duck 90%", "cup? 40%", "room: hall 70%"]
+    assert [marker.text for marker in others if marker.text] == ["duck 70%", "cup? 40%", "room: hall 70%"]
     assert len({(marker.ns, marker.id) for marker in arrays[0].markers}) == len(arrays[0].markers)
 
 

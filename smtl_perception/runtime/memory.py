@@ -9,7 +9,7 @@ from typing import Any
 
 
 def return_freed_memory() -> None:
-    """Undo the growth that swaps leave behind, as glibc keeps what each thread has freed."""
+    """Undo the growth that loading leaves behind, as glibc keeps what each thread has freed."""
     if library := _glibc():
         library.malloc_trim(0)
 

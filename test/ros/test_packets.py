@@ -1,0 +1,26 @@
+from array import array
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import Image
+
+from smtl_perception import SmtlError
+from smtl_perception.datasets.bag_files import ros2_types
+from smtl_perception.ros.packets import Packet
+
+names = st.text("aé/1", max_size=9)
+
+
+@given(names, names, st.binary(min_size=1, max_size=20), st.booleans(), st.integers(1, 99))
+def test_an_image_is_read_whole_in_either_byte_order_or_refused(frame_id, encoding, pixels, little, lost):
+    image = Image(height=3, width=5, encoding=encoding, is_bigendian=1, step=7, data=array("B", pixels))
+    image.header.frame_id, image.header.stamp.sec = frame_id, 12
+    types, name = ros2_types(), "sensor_msgs/msg/Image"
+    stored = types.deserialize_cdr(serialize_message(image), name)
+    content = bytes(types.serialize_cdr(stored, name, little_endian=little))
+    found = vars(Packet.of(content, Image).open())
+    assert Image(**found | {"data": array("B", bytes(found["data"]))}) == image
+    with pytest.raises(SmtlError, match="cut off"):
+        Packet.of(content[:-lost], Image).open()
