@@ -61,8 +61,9 @@ class Recorder:
 
     def see(self, seen: Seen) -> None:
         """Take a frame, at once. When frames come faster than they are kept, the oldest gives way."""
+        is_own_sort = seen.per_box if self.showing.kind == "objects" else seen.whole_frame
         with self._changed:
-            if time.monotonic() < self._deadline_s:
+            if is_own_sort and time.monotonic() < self._deadline_s:
                 self._waiting.append(seen)
                 self._changed.notify()
 

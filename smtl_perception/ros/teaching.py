@@ -104,8 +104,9 @@ class Teaching:
         return f"Taught tasks: {', '.join(names) or 'none'}.", {}
 
     def _run(self, pack: Path) -> None:
-        shelf = self._shelf()
-        shelf.put(pack.stem, shelf.perception.prepare(pack), pack)
+        # A node that was cleaned up during the showing finds the pack when it is configured again.
+        if shelf := self._current_shelf():
+            shelf.load(str(pack))
 
     def _ended(self, recorder: Recorder) -> None:
         self._observers.remove(recorder.see)

@@ -30,7 +30,8 @@ class Views:
     def show(self, seen: Seen, answers: Mapping[str, tuple[Answer, Any]]) -> None:
         """Draw each task's latest answer, given with its header."""
         is_wanted = self._image.get_subscription_count() or self._markers.get_subscription_count()
-        if is_wanted and (self._drawing is None or self._drawing.done()):
+        # With a detector, its frames alone are drawn: mixed with newer ones, they would jump to and fro.
+        if is_wanted and seen.per_box and (self._drawing is None or self._drawing.done()):
             self._drawing = self._thread.submit(self._draw, seen, dict(answers))
 
     def close(self) -> None:

@@ -27,11 +27,17 @@ _TIMINGS = 1000
 
 
 class Seen(NamedTuple):
-    """A decoded frame, with the answers of the tasks that were due and the colour image's header."""
+    """A decoded frame, with the answers of the tasks that were due and the colour image's header.
+
+    While a detector is in use, a frame may come twice: at once as a `whole_frame`, and after newer ones
+    `per_box`. Each sort comes in order.
+    """
 
     frame: Frame
     result: Result
     header: Any
+    whole_frame: bool = True
+    per_box: bool = True
 
 
 Observer = Callable[[Seen], None]
@@ -107,7 +113,7 @@ class Worker:
         frame, warnings = to_frame(Pair(colour, depth), [info] if info else [])
         for warning in warnings:
             self._notices.warn(warning)
-        seen = Seen(frame, self._process(work, frame, due), colour.header)
+        seen = Seen(frame, self._process(work, frame, due), colour.header, work.whole_frame, work.per_box)
         # Messages are built while the next frame is under way, and never more than one frame behind.
         previous = self._sending
         self._sending = self._sender.submit(self._send, seen, work, time.monotonic() - start_s)

@@ -46,8 +46,10 @@ def test_views_are_drawn_only_for_a_subscriber(peer, table_view):
     views.show(seen, latest)
     assert not any(thread.name.startswith("views") for thread in threading.enumerate())
     images, arrays = peer.collect(Image, "~/annotated"), peer.collect(MarkerArray, "~/markers")
-    peer.until(lambda: images and arrays, lambda: views.show(seen, latest))
+    early = seen._replace(header=Header(frame_id="ahead of its detections"), per_box=False)
+    peer.until(lambda: images and arrays, lambda: [views.show(each, latest) for each in (early, seen)])
     views.close()
+    assert images[0].header == HEADER
     assert (decode_colour(images[0]) == annotate(seen.frame.rgb, seen.result)).all()
     first, cube, *others = arrays[0].markers
     assert (first.action, cube.header, cube.pose.position.z, cube.scale.y) == (
