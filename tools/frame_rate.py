@@ -22,7 +22,7 @@ from smtl_perception.runtime.task import open_packs
 from tools.real_bags import RATE_HZ, tabletop_samples, write_tabletop
 from tools.stress import Rig, Shot, processor_s, read_shots, resident_mb
 
-_SCENES = 15
+_SCENES, _REQUIRED_SHARE = 15, 0.95
 _WARM_UP_S, _IDLE_S, _STARTS = 1.0, 5.0, 3
 _BOXES: dict[str, dict[str, Any]] = {
     "1, given (`boxes:=image`)": {"boxes": "image"},
@@ -36,28 +36,31 @@ def main(
     data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of real data sets.")],
     seconds: float = 10.0,
     threads: int = 2,
+    precision: str = "int8",
 ) -> None:
-    """Print latency, load, memory and start-up time as Markdown tables."""
+    """Print latency, load, memory and start-up time as Markdown; fail if a row has under 95% answered."""
+    common, shares = {"threads": threads, "precision": precision}, []
     with TemporaryDirectory() as scratch:
         shots = read_shots(write_tabletop(data, Path(scratch), _SCENES))
     print("| Boxes | Mean count | Frame time | Through ROS, p50 | p99 | Answered | Of one core | Memory |")
     print("|---" * 8 + "|")
     for name, boxes in _BOXES.items():
-        options = boxes | {"threads": threads}
+        options = boxes | common
         count, frame_ms = _without_ros(packs, options, tabletop_samples(data, _SCENES))
         with node_session(packs, options) as session:
-            print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {_under_load(session, shots, seconds)} |")
+            share, cells = _under_load(session, shots, seconds)
+        shares.append(share)
+        print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {cells} |")
     print("\n| Figure | Measured |\n|---|---|")
-    with node_session(packs, {"threads": threads}) as session:
+    with node_session(packs, common) as session:
         rig = Rig(session, session.tasks)
         print(f"| With no input | {_idle_share(session):.1%} of one core |")
         memory_mb = _warm_mb(session, rig, shots)
         session.process.close()
-        starts_s = [
-            _start_s(session, rig, shots, {"tasks": packs, "threads": threads}) for _ in range(_STARTS)
-        ]
+        starts_s = [_start_s(session, rig, shots, {"tasks": packs, **common}) for _ in range(_STARTS)]
     print(f"| Process start to first answer, median of {_STARTS} | {np.median(starts_s):.2f} s |")
-    print(f"| Each further task | {_further_mb(packs, shots, threads, memory_mb):.1f} MB a stream |")
+    print(f"| Each further task | {_further_mb(packs, shots, common, memory_mb):.1f} MB a stream |")
+    raise typer.Exit(int(min(shares) < _REQUIRED_SHARE))
 
 
 def _without_ros(packs: list[Path], options: Mapping[str, Any], samples: list[Sample]) -> tuple[float, float]:
@@ -73,7 +76,8 @@ def _without_ros(packs: list[Path], options: Mapping[str, Any], samples: list[Sa
     return float(np.mean(counts)), 1000 * float(np.median(times_s))
 
 
-def _under_load(session: Session, shots: list[Shot], length_s: float) -> str:
+def _under_load(session: Session, shots: list[Shot], length_s: float) -> tuple[float, str]:
+    """Return the share of frames that were answered, and the row's cells."""
     rig = Rig(session, session.tasks)
     rig.film(shots, RATE_HZ, _WARM_UP_S)
     first, before_s = len(rig.sent_s), processor_s(session.process)
@@ -82,10 +86,8 @@ def _under_load(session: Session, shots: list[Shot], length_s: float) -> str:
     time.sleep(0.5)
     ages_ms = rig.ages_ms(first)
     median, slow = np.percentile(ages_ms, [50, 99])
-    share = len(ages_ms) / (len(rig.sent_s) - first)
-    return (
-        f"{median:.1f} ms | {slow:.1f} ms | {share:.1%} | {load:.0%} | {resident_mb(session.process):.0f} MB"
-    )
+    share, memory_mb = len(ages_ms) / (len(rig.sent_s) - first), resident_mb(session.process)
+    return share, f"{median:.1f} ms | {slow:.1f} ms | {share:.1%} | {load:.0%} | {memory_mb:.0f} MB"
 
 
 def _idle_share(session: Session) -> float:
@@ -109,13 +111,13 @@ def _start_s(session: Session, rig: Rig, shots: list[Shot], parameters: Mapping[
     return min(at_s for number, at_s in rig.complete().items() if number >= first) - start_s
 
 
-def _further_mb(packs: list[Path], shots: list[Shot], threads: int, before_mb: float) -> float:
+def _further_mb(packs: list[Path], shots: list[Shot], options: Mapping[str, Any], before_mb: float) -> float:
     """Run every pack a second time under another name."""
     opened = open_packs(packs).values()
     with TemporaryDirectory() as folder:
         for file, _ in opened:
             shutil.copy(file, Path(folder, f"second_{file.name}"))
-        with node_session([*packs, folder], {"threads": threads}) as session:
+        with node_session([*packs, folder], options) as session:
             after_mb = _warm_mb(session, Rig(session, session.tasks), shots)
     return (after_mb - before_mb) / sum(len(pack.header.input.streams) for _, pack in opened)
 
