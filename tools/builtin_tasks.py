@@ -17,8 +17,9 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.outputs import staged
 from smtl_perception.runtime.backbone import SHA256, load_backbone
+from smtl_perception.runtime.pack_files import BUILTIN
 from smtl_perception.runtime.perception import Perception
-from smtl_perception.runtime.task import BACKBONE_HEAD_GAIN, BUILTIN, Task
+from smtl_perception.runtime.task import BACKBONE_HEAD_GAIN, Task
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
 from smtl_perception.tasks.answers import ObjectsAnswer
 from smtl_perception.tasks.pack import SEEN, Header, Pack, Training

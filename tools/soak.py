@@ -21,7 +21,7 @@ import typer
 from smtl_perception.camera.cutout import MAX_OBJECTS
 from smtl_perception.outputs import staged
 from smtl_perception.ros.session import Session, node_session
-from smtl_perception.runtime.task import find_packs
+from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.srv import LoadTask
 from tools.real_bags import RATE_HZ, write_tabletop
 from tools.stress import Rig, Shot, read_shots, resident_mb

@@ -130,7 +130,8 @@ def info(pack: PackFile, as_json: Json = False) -> None:
     """Describe a pack."""
     from msgspec import to_builtins
 
-    from smtl_perception.runtime.task import located, read_pack
+    from smtl_perception.runtime.pack_files import located
+    from smtl_perception.runtime.task import read_pack
 
     pack = located(pack)
     content = read_pack(pack)

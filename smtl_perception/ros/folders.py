@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from smtl_perception.errors import SmtlError
-from smtl_perception.runtime.task import BUILTIN, find_packs, located
+from smtl_perception.runtime.pack_files import BUILTIN, find_packs, located, packs_in
 from smtl_perception.tasks.pack import SUFFIX
 
 Version = tuple[int, ...]
@@ -35,7 +35,7 @@ class TaskFolders:
         files = {*self._files, *also}
         for folder in self.folders:
             with suppress(OSError):
-                files.update(_packs_in(folder))
+                files.update(packs_in(folder))
         return {file: version for file in sorted(files) if (version := version_of(file))}
 
     def find(self, request: str) -> Path:
@@ -75,9 +75,3 @@ def version_of(file: Path) -> Version | None:
 def _absolute(path: Path) -> Path:
     """Spell a path as requests are spelled, without `..`. Its links stay, as they may be changed."""
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def _packs_in(folder: Path) -> list[Path]:
-    names = os.listdir(folder)  # noqa: PTH208 - this runs ten times a second, and most entries need no Path.
-    files = (folder / name for name in sorted(names) if name.endswith(SUFFIX) and name[0] != ".")
-    return [file for file in files if not file.is_dir()]

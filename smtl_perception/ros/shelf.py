@@ -14,8 +14,9 @@ from smtl_perception.ros.folders import TaskFolders, Version, version_of
 from smtl_perception.ros.notices import Notices, explanation, printable
 from smtl_perception.ros.settings import Settings
 from smtl_perception.runtime.memory import return_freed_memory
+from smtl_perception.runtime.pack_files import BUILTIN
 from smtl_perception.runtime.perception import Perception
-from smtl_perception.runtime.task import BUILTIN, Task
+from smtl_perception.runtime.task import Task
 from smtl_perception.tasks.kinds.place import Place, break_even
 from smtl_perception.tasks.names import task_name
 

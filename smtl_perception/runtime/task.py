@@ -11,15 +11,14 @@ from typing import NamedTuple
 from smtl_perception.camera.encodings import Crop, Encoding
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import REPOSITORY, SHA256
+from smtl_perception.runtime.pack_files import find_packs, located, packs_in
 from smtl_perception.runtime.trunk import Chain, Trunk, ranges_file
 from smtl_perception.tasks.kinds import KINDS
 from smtl_perception.tasks.kinds.base import Kind
 from smtl_perception.tasks.kinds.shown import EXEMPLARS, ShownObjects
 from smtl_perception.tasks.methods import METHODS
-from smtl_perception.tasks.names import task_name
 from smtl_perception.tasks.pack import SUFFIX, Header, Pack
 
-BUILTIN = Path(__file__).with_name("builtin")
 # A pack with this calibration has no head of its own: it uses the backbone's, with the logits so scaled.
 BACKBONE_HEAD_GAIN = "backbone_head_gain"
 
@@ -120,37 +119,6 @@ def open_packs(paths: Iterable[str | Path]) -> dict[str, tuple[Path, Pack]]:
     given = list(paths)
     found = find_packs(given)
     for path in map(located, given):
-        if path.is_dir() and not _packs_in(path):
+        if path.is_dir() and not packs_in(path):
             raise SmtlError(f"{path}: this folder holds no *{SUFFIX} pack. Make one with `smtl train`.")
     return {name: (file, read_pack(file)) for name, file in found.items()}
-
-
-def find_packs(paths: Iterable[str | Path]) -> dict[str, Path]:
-    """Name the packs given as files or folders. No paths, or the word `builtin`, gives the built-in ones.
-
-    A user's pack takes the place of a built-in one of its name.
-    """
-    places = [located(given) for given in paths] or [BUILTIN]
-    found: dict[str, Path] = {}
-    for path in places:
-        if not path.exists():
-            raise SmtlError(f"{path}: there is no such pack or folder. Check the path, or run `smtl train`.")
-        for file in _packs_in(path) if path.is_dir() else [path]:
-            other = found.setdefault(name := task_name(file), file)
-            if other.parent == BUILTIN:
-                found[name] = file
-            elif file.parent != BUILTIN and other.resolve() != file.resolve():
-                raise SmtlError(f"{other} and {file} would both be the task {name!r}. Rename one.")
-    return found
-
-
-def located(given: str | Path) -> Path:
-    """Resolve `builtin` and `builtin/NAME` to the package's own, unless the user has that folder."""
-    path, word = Path(given).expanduser(), Path(BUILTIN.name)
-    if word not in (path, path.parent) or word.is_dir():
-        return path
-    return BUILTIN if path == word else BUILTIN / f"{path.stem}{SUFFIX}"
-
-
-def _packs_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob(f"[!.]*{SUFFIX}"))

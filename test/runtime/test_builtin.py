@@ -8,7 +8,8 @@ import pytest
 from smtl_perception import Perception
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.errors import SmtlError
-from smtl_perception.runtime.task import BUILTIN, find_packs, open_packs
+from smtl_perception.runtime.pack_files import BUILTIN, find_packs
+from smtl_perception.runtime.task import open_packs
 from tools.builtin_tasks import CLASSES, objects_pack
 
 

@@ -7,7 +7,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from smtl_perception import Perception, SmtlError
-from smtl_perception.runtime.task import find_packs
+from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.tasks.pack import Pack
 
 

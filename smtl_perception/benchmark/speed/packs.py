@@ -16,7 +16,8 @@ from smtl_perception.benchmark.triathlon.records import load, save
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.recipes import PAPER
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.task import find_packs, read_pack
+from smtl_perception.runtime.pack_files import find_packs
+from smtl_perception.runtime.task import read_pack
 from smtl_perception.tasks.pack import SEEN, SUFFIX, Pack
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
