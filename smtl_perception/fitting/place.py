@@ -31,6 +31,8 @@ _SAME_VIEW = 0.8
 _USUAL_WEIGHTS = np.array([30.0, 9.0, -2.0, 10.0])
 # Hiding a frame's nearest views makes more mistakes than a second drive does, which leaves too much doubt.
 _SHARPENING = 1.4
+# So few rooms may be unlike each other by luck, and then say too little about untaught ones.
+_FEW_ROOMS = 3
 
 
 class PlaceLearner:
@@ -92,4 +94,16 @@ class PlaceLearner:
         if unknown not in answers:
             return _USUAL_WEIGHTS, accuracy
         weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS)
-        return weights * (1 if len(rehearsal.other_drive) else _SHARPENING), accuracy
+        if len(rehearsal.other_drive):
+            return weights, accuracy
+        if unknown <= _FEW_ROOMS:
+            weights = _warier(weights, rival=scores[0, -1, -1])
+        return weights * _SHARPENING, accuracy
+
+
+def _warier(weights: Array, rival: float) -> Array:
+    """Raise the likeness that a room needs by day halfway to the usual one, if it is below that."""
+    by_day = np.array([0, 1, 0, rival])
+    own, usual = (by_day @ each / each[0] for each in (weights, _USUAL_WEIGHTS))
+    raised: Array = weights + np.array([0, weights[0] * max(0, usual - own) / 2, 0, 0])
+    return raised

@@ -60,3 +60,16 @@ def test_night_is_not_taken_for_an_untaught_place(real_data, tmp_path):
     report = run_trial(pack, read_dataset(walks / "night_right")).report()
     assert report["score_single"] >= 0.68 * report["samples"]
     assert report["score_sequence"] >= 0.78 * report["samples"]
+
+
+def test_two_rooms_that_are_unlike_each_other_do_not_claim_all_the_others(real_data, tmp_path):
+    walks, taught = real_data / "gardens_point", {"Cafe", "Footbridge"}
+    samples = read_dataset(walks / "day_right")[::4]
+    others = tuple({sample.label for sample in samples} - taught)
+    pairs = zip(
+        samples,
+        run_trial(trained(walks / "day_left", tmp_path, exclude=others), samples).answers,
+        strict=True,
+    )
+    right = [a.single.label == (s.label if s.label in taught else "Unknown") for s, a in pairs]
+    assert np.mean(right) > 0.8
