@@ -31,5 +31,12 @@ file(GLOB nodes CONFIGURE_DEPENDS scripts/*_node)
 install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
+if(BUILD_TESTING)
+  # A check of the install. The other tests need the `dev` extra, which their conftest.py imports.
+  find_package(ament_cmake_pytest REQUIRED)
+  ament_add_pytest_test(installed test/cli/test_installed.py
+    ENV PYTEST_ADDOPTS=--noconftest TIMEOUT 600 WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
