@@ -133,4 +133,8 @@ if use_ros_wheels():
         cmdclass={"build_py": BuildAfresh, "build_ext": BuildInterfaces},
     )
 else:
-    setup(install_requires=requirements, cmdclass={"build_py": BuildAfresh})
+    setup(
+        install_requires=requirements,
+        data_files=[(f"share/{PACKAGE}/config", list(map(str, Path("config").glob("triathlon*.yaml"))))],
+        cmdclass={"build_py": BuildAfresh},
+    )

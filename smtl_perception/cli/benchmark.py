@@ -171,7 +171,7 @@ def _require(*modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise SmtlError(
             f"This benchmark needs {' and '.join(missing)}, which {sys.executable} lacks. "
-            'Run `pip install ".[benchmark]"` in the project\'s folder.'
+            f"Run `{sys.executable} -m pip install {' '.join(missing)}`."
         )
 
 
