@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import Bounds, minimize, minimize_scalar
 from scipy.special import log_softmax
 
 from smtl_perception.arrays import Array
@@ -13,6 +13,8 @@ _USUAL_SPREAD = 0.25
 
 def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> tuple[float, float]:
     """Return the factor that best calibrates logits before `prior` is added, and the loss that is left."""
+    if logits.shape[1] == 1:
+        return 1.0, 0.0
     spread = float(logits.std(axis=1).mean()) + 1e-9
     targets = _smoothed(truth, logits.shape[1])
 
@@ -24,7 +26,11 @@ def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> 
 
 
 def fit_choice(
-    evidence: Array, truth: Array, available: Array | None = None, usual: Array | None = None
+    evidence: Array,
+    truth: Array,
+    available: Array | None = None,
+    usual: Array | None = None,
+    least: Array | float = -np.inf,
 ) -> Array:
     """Return the weights that make softmax(evidence @ weights) fit; evidence is samples x choices x terms.
 
@@ -41,7 +47,7 @@ def fit_choice(
         return fit + strayed / len(truth)
 
     start = np.zeros(len(size)) if usual is None else usual * size
-    weights: Array = minimize(loss, start, method="L-BFGS-B").x / size
+    weights: Array = minimize(loss, start, method="L-BFGS-B", bounds=Bounds(least * size)).x / size
     return weights
 
 

@@ -29,6 +29,8 @@ _DESCRIBED_FRAMES = 250
 _SAME_VIEW = 0.8
 # The weights that whole drives come to.
 _USUAL_WEIGHTS = np.array([30.0, 9.0, -2.0, 10.0])
+# Where no two taught views overlap, hidden ones match by chance, and a free fit may favour the worst match.
+_LEAST_WEIGHTS = np.array([_USUAL_WEIGHTS[0] / 3, -np.inf, -np.inf, -np.inf])
 # Hiding a frame's nearest views makes more mistakes than a second drive does, which leaves too much doubt.
 _SHARPENING = 1.4
 # So few rooms may be unlike each other by luck, and then say too little about untaught ones.
@@ -93,7 +95,7 @@ class PlaceLearner:
         # A lone room has no other to stand in for Unknown.
         if unknown not in answers:
             return _USUAL_WEIGHTS, accuracy
-        weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS)
+        weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS, _LEAST_WEIGHTS)
         if len(rehearsal.other_drive):
             return weights, accuracy
         if unknown <= _FEW_ROOMS:

@@ -42,6 +42,18 @@ def test_one_taught_room_is_told_from_the_others(subset, flat, tmp_path):
         assert np.mean([a.single.status == wanted for s, a in pairs if (s.label == room) == inside]) > 0.6
 
 
+def test_rooms_taught_from_stills_that_do_not_overlap_are_known_again(flat, tmp_path):
+    for index, sample in enumerate(read_dataset(flat / "places")[::2]):
+        (room := tmp_path / "stills" / f"room{index % 4}").mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(room / f"{index}.png"), sample.load().rgb[..., ::-1])
+    trial = run_trial(trained(tmp_path / "stills", tmp_path), read_dataset(tmp_path / "stills"))
+    right = [
+        a.single.status == "known" and a.single.label == s.label
+        for s, a in zip(trial.samples, trial.answers, strict=True)
+    ]
+    assert np.mean(right) > 0.9
+
+
 def test_a_long_drive_is_thinned_and_a_grey_camera_still_knows_the_rooms(flat, tmp_path, monkeypatch):
     monkeypatch.setattr(job, "MOST_FRAMES", 60)
     perception = Perception.load(trained(flat / "places", tmp_path))
