@@ -11,11 +11,10 @@ from pathlib import Path
 import msgspec
 
 from smtl_perception import __version__
+from smtl_perception.benchmark.saved import digest, load, save
 from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS, THREADS
 from smtl_perception.benchmark.speed.packs import Case, sha256_of
 from smtl_perception.benchmark.speed.peer import Export, Peer
-from smtl_perception.benchmark.triathlon.plan import digest
-from smtl_perception.benchmark.triathlon.records import load, save
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.datasets.sources import shots_of

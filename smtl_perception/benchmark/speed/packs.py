@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.speed.peer import with_cheap_input
-from smtl_perception.benchmark.triathlon.records import load, save
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.recipes import PAPER
 from smtl_perception.progress import Progress

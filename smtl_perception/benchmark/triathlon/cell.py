@@ -13,8 +13,9 @@ import msgspec
 import numpy as np
 
 from smtl_perception import __version__
+from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.triathlon.plan import Cell
-from smtl_perception.benchmark.triathlon.records import RESULT, Mistake, Record, load, save
+from smtl_perception.benchmark.triathlon.records import RESULT, Mistake, Record
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
+from smtl_perception.benchmark.saved import digest
 from smtl_perception.benchmark.triathlon.grid import Grid, TaskEntry
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.paths import Paths
@@ -92,11 +91,6 @@ def make_plan(grid: Grid, data_root: Path, out: Path) -> Plan:
             options = replace(found.options, **chosen)
             cells.append(Cell(name, row, input_name, kind, found.path, options, grid.precision, folder))
     return Plan(grid, data, cells, out)
-
-
-def digest(content: Any) -> str:
-    """Return a short hash of plain values."""
-    return hashlib.sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:12]
 
 
 def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:

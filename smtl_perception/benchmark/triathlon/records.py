@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.outputs import staged
 from smtl_perception.tasks.rotations import HIT_DEG
 
-T = TypeVar("T")
 RESULT = "result.json"
 
 
@@ -49,17 +46,3 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
         """Say for each sample whether its label was right, and its rotation if it has one."""
         named: Array = np.array(self.truths) == np.array(self.guesses)
         return named if self.errors_deg is None else named & (np.array(self.errors_deg) < limit_deg)
-
-
-def save(path: Path, content: bytes) -> None:
-    """Write a file whole or not at all."""
-    with staged(path, replace=True) as draft:
-        draft.write_bytes(content)
-
-
-def load(path: Path, shape: type[T]) -> T | None:
-    """Read a saved result. One that is missing or damaged is None, and so is made again."""
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (OSError, msgspec.DecodeError):
-        return None

@@ -10,9 +10,9 @@ import msgspec
 
 from smtl_perception import __version__
 from smtl_perception.benchmark.pages import render
+from smtl_perception.benchmark.saved import save
 from smtl_perception.benchmark.triathlon import caveats, figures
 from smtl_perception.benchmark.triathlon.paper import CREDIT
-from smtl_perception.benchmark.triathlon.records import save
 from smtl_perception.benchmark.triathlon.runner import Outcome
 from smtl_perception.benchmark.triathlon.summary import Summary, printed_for
 from smtl_perception.benchmark.triathlon.tables import tables

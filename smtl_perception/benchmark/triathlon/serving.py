@@ -13,8 +13,9 @@ from itertools import cycle, islice
 import msgspec
 import numpy as np
 
-from smtl_perception.benchmark.triathlon.plan import Cell, Plan, digest
-from smtl_perception.benchmark.triathlon.records import RESULT, load, save
+from smtl_perception.benchmark.saved import digest, load, save
+from smtl_perception.benchmark.triathlon.plan import Cell, Plan
+from smtl_perception.benchmark.triathlon.records import RESULT
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
 from smtl_perception.datasets.sample import Sample
