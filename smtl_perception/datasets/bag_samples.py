@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import logging
-import os
-import tempfile
-import weakref
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from smtl_perception.arrays import Array
-from smtl_perception.camera.decoding import decode_colour, decode_depth
 from smtl_perception.camera.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import stamp_s
 from smtl_perception.camera.regions import Box
+from smtl_perception.datasets.bag_storage import KeptMessages
 from smtl_perception.datasets.bags import Bag, Take, camera_topics, is_bag, open_bag, read_takes
 from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import Sample
@@ -30,45 +26,6 @@ from smtl_perception.errors import SmtlError
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _log = logging.getLogger(__name__)
-
-
-class KeptMessages:
-    """Images as recorded, in a nameless temporary file, since a bag is slow to read out of order."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as its samples.
-        weakref.finalize(self, self._file.close)
-        self._places: dict[Path, tuple[Any, int, int]] = {}
-
-    def keep(self, path: Path, message: Any) -> Path:
-        """Store a message under a path, and return that."""
-        self._places[path] = replace(message, data=None), self._file.tell(), len(message.data)
-        try:
-            rest = memoryview(message.data)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError as error:
-            raise SmtlError(
-                f"{tempfile.gettempdir()} cannot hold the bag's labelled images ({error.strerror}). "
-                "Free some room, or set TMPDIR to a larger disk."
-            ) from error
-        return path
-
-    def colour(self, path: Path) -> Array:
-        """Return HxWx3 uint8 RGB."""
-        return decode_colour(self._message(path))
-
-    def depth(self, path: Path) -> Array:
-        """Return uint16 millimetres or float metres."""
-        return decode_depth(self._message(path))
-
-    def content(self, path: Path) -> bytes:
-        """Return the message's data."""
-        _, offset, size = self._places[path]
-        return os.pread(self._file.fileno(), size, offset)
-
-    def _message(self, path: Path) -> Any:
-        return replace(self._places[path][0], data=np.frombuffer(self.content(path), np.uint8))
 
 
 @dataclass(frozen=True)
@@ -110,9 +67,13 @@ def _table_for(path: Path) -> Path | None:
         beside = [path.parent / f"{name}{suffix}" for name in sorted(names) for suffix in _TABLE_SUFFIXES]
         if named := [file for file in beside if file.is_file()]:
             return named[0]
-    folder = path if path.is_dir() else path.parent
+    inside = _only_table(path) if path.is_dir() else None
+    return inside or (_only_table(path.parent, most_bags=1) if is_bag(path) else None)
+
+
+def _only_table(folder: Path, most_bags: float = math.inf) -> Path | None:
     tables = [file for file in sorted(folder.glob("[!.]*")) if file.suffix.lower() in _TABLE_SUFFIXES]
-    if not tables or not (bags := _bags_in(folder)) or (path.is_file() and len(bags) > 1):
+    if not tables or not 0 < len(_bags_in(folder)) <= most_bags:
         return None
     if len(tables := [file for file in tables if has_spans(file)]) > 1:
         raise SmtlError(f"{folder} has several tables of spans. Give one of: {', '.join(map(str, tables))}.")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from smtl_perception.datasets.folders import subfolders_of
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.storage import read_text
-from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 
 _CAMERA = "std_cam"
@@ -55,7 +55,8 @@ def _run(run: Path, places: Path, need_images: bool) -> list[Sample]:
         if not images & rooms.keys():
             raise SmtlError(f"{places} lists none of the images in {camera}. Use that run's own list.")
         if odd := images ^ rooms.keys():
-            _log.warning("%s: frames left out because they lack an image or a label: %d.", run, len(odd))
+            why = "they lack an image or a label"
+            _log.warning("%s: frames left out because %s: %d, first %s.", run, why, len(odd), min(odd))
         rooms = {name: room for name, room in rooms.items() if name in images}
     elif rooms and need_images:
         raise SmtlError(f"{camera} is missing or empty. Put the images that {places} lists there.")

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from smtl_perception.datasets.paths import Paths, folded
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
-from smtl_perception.datasets.spelling import is_one_line
+from smtl_perception.datasets.spelling import is_one_line, normal_text
 from smtl_perception.datasets.splits import chosen_split
-from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 
 MAX_FILES = 2_000_000

@@ -9,9 +9,9 @@ from pathlib import Path
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import SPLITS, Sample
-from smtl_perception.datasets.spelling import is_one_line
+from smtl_perception.datasets.spelling import is_one_line, normal_text
 from smtl_perception.datasets.splits import chosen_split
-from smtl_perception.datasets.table import Row, normal_text, read_table
+from smtl_perception.datasets.table import Row, read_table
 from smtl_perception.errors import SmtlError
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")

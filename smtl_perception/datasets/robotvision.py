@@ -9,9 +9,9 @@ from pathlib import Path
 from smtl_perception.datasets.archives import TAR_SUFFIXES, TarImages, is_tar
 from smtl_perception.datasets.folders import subfolders_of
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.datasets.storage import PLAIN_FILES, Storage
-from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 
 FPS = 5

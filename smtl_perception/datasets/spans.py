@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from smtl_perception.datasets.sample import SPLITS
-from smtl_perception.datasets.spelling import is_one_line
-from smtl_perception.datasets.table import Row, normal_text, read_table
+from smtl_perception.datasets.spelling import is_one_line, normal_text
+from smtl_perception.datasets.table import Row, header_of, read_table
 from smtl_perception.errors import SmtlError
 
 _COLUMNS = ("start", "end", "label")
@@ -37,11 +37,8 @@ class Span(NamedTuple):
 
 def has_spans(table: Path) -> bool:
     """Whether a table's header is that of time spans."""
-    try:
-        return all("image" not in row.cells for row in islice(read_table(table, _COLUMNS), 1))
-    except SmtlError as error:
-        # An error in a row comes only after the header has been found.
-        return str(error).startswith(f"{table}, line ")
+    header = header_of(table, _COLUMNS)
+    return bool(header) and "image" not in header
 
 
 def read_spans(table: Path) -> list[Span]:

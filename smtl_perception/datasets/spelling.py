@@ -9,6 +9,17 @@ from smtl_perception.errors import SmtlError
 
 # Control characters, line and paragraph breaks, and bytes that are not text.
 _NOT_IN_A_LABEL = ("Cc", "Zl", "Zp", "Cs")
+_INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
+
+
+def trimmed(text: str) -> str:
+    """Remove spaces and invisible marks from both ends."""
+    return text.strip().strip(_INVISIBLE).strip()
+
+
+def normal_text(text: str) -> str:
+    """Spell alike the text that looks alike: plain spaces, none outside, and accents composed."""
+    return unicodedata.normalize("NFC", trimmed(text)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def is_one_line(label: str) -> bool:

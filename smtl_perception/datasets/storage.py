@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +17,7 @@ from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 1 << 30
+_PEEK_BYTES = 1 << 16
 
 
 class Storage(Protocol):
@@ -84,6 +86,14 @@ def check_length(path: Path, size_bytes: int, most_bytes: int = MAX_BYTES) -> No
 def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     """Read a text file, in whichever encoding it was saved."""
     return decoded(path, read_bytes(path, most_bytes))
+
+
+def peek_text(path: Path) -> str:
+    """Return the start of any file, well enough to recognise it by what it has in ASCII."""
+    with path.open("rb") as file:
+        start = file.read(_PEEK_BYTES)
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return start.decode("utf-16" if is_wide else "utf-8-sig", errors="ignore")
 
 
 def millimetres(depth_m: Array) -> Array:

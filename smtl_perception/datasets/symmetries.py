@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.table import normal_text
+from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.symmetry import Symmetry
 

@@ -6,14 +6,15 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from smtl_perception.datasets.storage import read_text
+from smtl_perception.datasets.spelling import trimmed
+from smtl_perception.datasets.storage import peek_text, read_text
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 256 << 20
@@ -23,7 +24,7 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_COMMA = re.compile(r"[-+]?\d+,\d+")
 # Apostrophes count, so that text which really starts with one is read back whole.
 _FORMULA = re.compile(r"'*[=+\-@]")
-_INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
+_Lines = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -74,27 +75,26 @@ def read_table(file: Path, required: Sequence[str]) -> Iterator[Row]:
         raise SmtlError(f"{file}: cannot read the table ({error}). Close any open quotation mark.") from error
 
 
-def normal_text(text: str) -> str:
-    """Spell alike the text that looks alike: plain spaces, none outside, and accents composed."""
-    return unicodedata.normalize("NFC", _trimmed(text)).replace("\N{NO-BREAK SPACE}", " ")
+def header_of(file: Path, required: Sequence[str]) -> list[str]:
+    """Glance at a file of any kind: return its columns if it is a table with the `required` ones."""
+    with suppress(OSError, csv.Error):
+        if found := _header(peek_text(file), required):
+            return found[0]
+    return []
 
 
 def text_cell(text: str) -> str:
     """Spell text for a table so that no spreadsheet takes it for a formula. `read_table` undoes this."""
-    text = _trimmed(text)
+    text = trimmed(text)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _trimmed(text: str) -> str:
-    return text.strip().strip(_INVISIBLE).strip()
-
-
 def _cell(raw: str) -> str:
-    text = _trimmed(raw)
+    text = trimmed(raw)
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str, delimiter: str) -> _Lines:
     """Yield each row that is not empty, with the line that it starts on."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -104,14 +104,20 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         line = reader.line_num + 1
 
 
-def _rows(file: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
+def _header(text: str, required: Sequence[str]) -> tuple[list[str], str, _Lines] | None:
+    """Return the columns' names, the delimiter that parts them, and the lines below."""
     for delimiter in _DELIMITERS:
         below = _lines(text, delimiter)
         headers = ([name.lower() for name in cells] for _, cells in islice(below, _HEADER_WITHIN_ROWS))
         if header := next((names for names in headers if set(required) <= set(names)), None):
-            break
-    else:
-        raise SmtlError(f"{file}: no header row names the columns {' and '.join(required)}. Add one.")
+            return header, delimiter, below
+    return None
+
+
+def _rows(file: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
+    if not (found := _header(text, required)):
+        raise SmtlError(f"{file}: no header row names the columns {', '.join(required)}. Add one.")
+    header, delimiter, below = found
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise SmtlError(f"{file}: the column {twice[0]!r} appears twice. Remove one.")
     lines = list(below)

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, SupportsInt
 
-from smtl_perception.datasets.table import normal_text
+from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
 from smtl_perception.scoring.results_file import holds_results, read_results

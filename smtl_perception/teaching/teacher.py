@@ -5,8 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from smtl_perception.datasets.spelling import check_spellings, is_one_line
-from smtl_perception.datasets.table import normal_text
+from smtl_perception.datasets.spelling import check_spellings, is_one_line, normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.trunk import Trunk

@@ -5,11 +5,15 @@ from __future__ import annotations
 import importlib.util
 import logging
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from smtl_perception.datasets.needs import require
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.lesson import Lesson, even_shares
 from smtl_perception.fitting.place import MOST_FRAMES
@@ -53,6 +57,8 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
             "Each label has only one group, so validation shares its groups and flatters the pack. "
             "Add a second group of each, or pass --validation."
         )
+    if kind != "place":
+        _point_out_weak_labels(data, training)
     fingerprints = np.array([sample.fingerprint() for sample in training])
     job = Assignment(rule, method, lesson, fingerprints, options, Trunk(load_backbone()), progress)
     if isinstance(recipe, FastRecipe):
@@ -83,6 +89,19 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
         training=record,
     )
     return Pack(header, trained.adapted.tensors | trained.fitted.tensors | {SEEN: np.unique(fingerprints)})
+
+
+def _point_out_weak_labels(data: Path, training: Sequence[Sample]) -> None:
+    counts = Counter(sample.label for sample in training)
+    if len(counts) == 1:
+        _log.warning("%s has one label, so every box will be called %r, whatever it holds.", data, *counts)
+    elif few := sorted(label for label, count in counts.items() if count < FOLDS):
+        _log.warning(
+            "%s: a label with under %d samples may never be the answer. Add more of: %s.",
+            data,
+            FOLDS,
+            ", ".join(few),
+        )
 
 
 def _require_torch(device: str) -> None:

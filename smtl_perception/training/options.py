@@ -8,10 +8,9 @@ from pathlib import Path
 
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.spelling import check_spellings
+from smtl_perception.datasets.spelling import check_spellings, normal_text
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
-from smtl_perception.datasets.table import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.answers import UNKNOWN
 
@@ -77,8 +76,8 @@ def _check_labels(data: Path, kind: str, labels: set[str]) -> None:
         raise SmtlError(
             f"{data}: there is nothing to train on. Give some samples the split train, or exclude less."
         )
-    # One room is still told from Unknown.
-    if len(labels) == 1 and kind != "place":
+    # One room is still told from Unknown, and one part still has a rotation.
+    if len(labels) == 1 and kind not in ("place", "rotation"):
         raise SmtlError(
             f"{data}: the training part has only the label {min(labels)!r}, and a task of the kind {kind} "
             f"needs 2 to {MAX_LABELS}. Add samples of another, such as the background."

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from smtl_perception.benchmark.triathlon.cell import CHECKPOINT
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
-from smtl_perception.training import loop
+from smtl_perception.training import checkpoint
 from smtl_perception.training.job import train
 
 
@@ -36,7 +36,7 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
     long = plan.cells[0]
 
     def save_every_epoch():
-        loop.SAVE_AFTER_S = (60, 0)
+        checkpoint.SAVE_AFTER_S = (60, 0)
         return os.getpid()
 
     pids = client.run(save_every_epoch)

@@ -142,3 +142,13 @@ def test_a_task_is_trained_and_scored_on_spans(flat, tmp_path):
     report = evaluate(pack, tmp_path / "drive")
     assert report["samples"] == report["trained_on"] == len(samples)
     assert report["accuracy"] > 0.7
+
+
+def test_a_table_in_a_code_page_is_found_and_its_encoding_named_once(tmp_path, caplog):
+    bag, text = drive(tmp_path / "bag"), "start;end;label\n2;2,5;Küche\n"
+    (tmp_path / "rooms.csv").write_bytes(text.encode("cp1252"))
+    assert labels(bag) == {4: "Küche"}
+    assert caplog.text.count("is not UTF-8") == 1
+    (tmp_path / "rooms.csv").write_bytes(text.encode("mac-roman"))
+    with pytest.raises(SmtlError, match="code page is unclear"):
+        read_dataset(bag)

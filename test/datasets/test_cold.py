@@ -37,7 +37,7 @@ def test_frames_without_an_image_or_a_label_are_left_out_aloud(tmp_path, caplog)
     image = next(write_run(tmp_path / "run").glob("std_cam/t9.5*"))
     image.rename(image.with_name("t11.0_x0_y0_a0.jpeg"))
     assert [x.time for x in read_dataset(tmp_path / "run")] == [10.125, 10.25]
-    assert "lack an image or a label: 2" in caplog.text
+    assert "lack an image or a label: 2, first t11.0_x0_y0_a0.jpeg" in caplog.text
 
 
 def test_a_list_alone_gives_labels_but_no_data(tmp_path):

@@ -62,6 +62,7 @@ def test_the_last_lines_are_robotclefs(score):
         "# a run\n005  Lab\n4\tUnknown\n3 Living  room\n1.0 Lab",
         'frame,room\n1,Lab\n2,\n"3","Living room"\n4,Unknown,\n,\n5, Lab\n',
         "1;Lab\n2;\n3;Living room\n4;Unknown\n5;Lab",
+        ",Room,Frame,sure\n0,Lab,1,0.9\n1,,2\n# a note\n2,Living room,3.0\n3,Unknown,4\n4,Lab,5E+00\n",
     ],
 )
 def test_results_as_people_save_them_score_alike(score, saved):
@@ -81,6 +82,9 @@ def test_a_submission_of_two_sets_is_their_sum(score):
         ("", [], "holds no results"),
         ("1 Lab\nLab 2", [], "line 2: cannot use 'Lab 2'"),
         ("1,Lab,0.9", [], "line 1: cannot use"),
+        ("frame,room\n,Lab\n2,Lab", [], "line 2: frame is empty"),
+        ("frame;room\n1,5;Lab", [], "line 2: frame is 1,5"),
+        ("frame,room\n", [], "holds no results"),
         ("0 Lab\n1 Lab", [], "frame 0 is not in .* from 1 to 5"),
         ("1 Lab\n1 Kitchen", [], "frame 1 is both 'Lab' and 'Kitchen'"),
         (RESULTS, ["-u", "Kitchn"], "Did you mean Kitchen"),
@@ -103,6 +107,13 @@ def test_likely_slips_are_pointed_out(score, caplog):
 
 def test_a_truth_saved_as_a_utf16_table_is_a_results_file(score, tmp_path):
     (truth := tmp_path / "truth.csv").write_text("".join(f"{n}\t{x}\n" for n, x in TRUTH.items()), "utf-16")
+    assert score(RESULTS, truth=truth) == score(RESULTS)
+
+
+def test_a_truth_may_name_its_columns_in_any_order(score, tmp_path):
+    (truth := tmp_path / "truth.csv").write_text(
+        "room,frame\n" + "".join(f"{x},{n}\n" for n, x in TRUTH.items())
+    )
     assert score(RESULTS, truth=truth) == score(RESULTS)
 
 

@@ -86,7 +86,19 @@ def test_a_colour_task_takes_the_whole_image_unless_its_stream_had_depth(subset,
     assert perception.process(frame.rgb, stamp=2).tasks["task"].status == "no_data"
 
 
-def test_two_samples_a_label_give_a_modest_task(flat, tmp_path):
+@pytest.mark.parametrize(("method", "recipe"), [("head", "fast"), ("lora", "fast"), ("head", "paper")])
+def test_one_part_is_a_rotation_task(subset, tmp_path, caplog, method, recipe):
+    table = subset("objects") / "labels.csv"
+    table.write_text("\n".join(x for x in table.read_text().splitlines() if re.search(",(label|duck),", x)))
+    options = Options(method, "rgb", recipe, validation=table, **SMALL)
+    report = evaluate(saved(train("rotation", table, options), tmp_path), table)
+    assert "every box will be called 'duck'" in caplog.text
+    assert report["label_accuracy"] == 1
+    # One epoch is too little for the paper's recipe to learn a rotation.
+    assert recipe == "paper" or report["accuracy"] > 0.6
+
+
+def test_two_samples_a_label_give_a_modest_task(flat, tmp_path, caplog):
     for sample in (drive := read_dataset(flat / "places"))[:2] + drive[-2:]:
         (tmp_path / "data" / sample.label).mkdir(parents=True, exist_ok=True)
         (tmp_path / "data" / sample.label / sample.image.name).symlink_to(sample.image)
@@ -94,6 +106,7 @@ def test_two_samples_a_label_give_a_modest_task(flat, tmp_path):
         pack = saved(train(kind, tmp_path / "data", Options(**SMALL)), tmp_path)
         answer = Perception.load(pack).process_frame(drive[0].load()).tasks["task"]
         assert answer.label == drive[0].label
+    assert caplog.text.count(f"Add more of: {drive[0].label}, {drive[-1].label}.") == 1
 
 
 @pytest.mark.parametrize(

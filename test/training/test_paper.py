@@ -16,7 +16,7 @@ from smtl_perception.fitting.recipes import PAPER
 from smtl_perception.fitting.thumbnails import Thumbnails, random_window
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
-from smtl_perception.training import loop, paper
+from smtl_perception.training import checkpoint, paper
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 
@@ -94,7 +94,7 @@ def test_a_resumed_run_gives_the_same_bytes(subset, tmp_path, monkeypatch, caplo
     options = Options(method, "rgb", recipe, epochs=2, size=32, batch=12, checkpoint=tmp_path / "state")
     unbroken = train("rotation", data, Options(**vars(options) | {"checkpoint": None})).to_bytes()
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr(loop, "SAVE_AFTER_S", (0, 0))
+        patch.setattr(checkpoint, "SAVE_AFTER_S", (0, 0))
         train("rotation", data, options, killed_after(2))
     assert train("rotation", data, options).to_bytes() == unbroken
     assert "Resuming after step 2" in caplog.text
@@ -104,7 +104,8 @@ def test_a_resumed_run_gives_the_same_bytes(subset, tmp_path, monkeypatch, caplo
 
 def test_the_command_resumes_after_a_real_kill(subset, tmp_path):
     script = (
-        "from smtl_perception.training import loop; loop.SAVE_AFTER_S = 9, 0; import smtl_perception.__main__"
+        "from smtl_perception.training import checkpoint; checkpoint.SAVE_AFTER_S = 9, 0; "
+        "import smtl_perception.__main__"
     )
     out = tmp_path / "out" / "things.safetensors"
     command = [sys.executable, "-c", script, "train", "objects", subset("objects", slice(30)), "--out", out]

@@ -105,9 +105,7 @@ class _Learner:
         ]
         logits, truth = map(np.concatenate, zip(*rounds, strict=True))
         taught = truth < len(self._rooms)
-        if len(self._rooms) == 1 or not taught.any():
-            return 1.0, 0.0
-        return fit_temperature(logits[taught], truth[taught])
+        return fit_temperature(logits[taught], truth[taught]) if taught.any() else (1.0, 0.0)
 
     def _open_set(self, decay: float, turn: int, hidden: Array) -> tuple[Array, Array]:
         """Return the energies of frames that were not learnt, and which of them are in an untaught room."""
