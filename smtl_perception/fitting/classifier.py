@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, thinned
 from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.fitting.cache import Cache
 from smtl_perception.fitting.calibration import fit_temperature
 from smtl_perception.fitting.lesson import Fitted, Lesson
-from smtl_perception.fitting.linear import MOST_SOLVERS, Linear, Moments, Scaling, discriminants
+from smtl_perception.fitting.linear import MOST_SOLVERS, Linear, Moments, Scaling, discriminants, spread
 from smtl_perception.fitting.parallel import in_parallel
 
 ABSTAIN_BELOW = 0.5
 _SHRINKAGES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 # How often a label was recorded says something, but not everything, about what a robot will meet.
 _PRIOR_POWER = 0.5
+FEW_SAMPLES, _MOST_PROBES = 6, 256
 
 
 class ClassifierLearner:
@@ -24,7 +25,10 @@ class ClassifierLearner:
     def __init__(self, lesson: Lesson, cache: Cache) -> None:
         self.lesson, self.cache = lesson, cache
         self._one_hot = np.eye(len(lesson.labels), dtype=np.float32)[lesson.truth][:, None]
-        self._prior = _PRIOR_POWER * np.log(np.bincount(lesson.truth[lesson.taught]), dtype=np.float32)
+        counts = np.bincount(lesson.truth[lesson.taught])
+        # A rare label counts as a usual one, or its prior would outweigh what little its samples say.
+        usual = np.median(counts[counts >= min(FEW_SAMPLES, counts.max())])
+        self._prior = _PRIOR_POWER * np.log(np.where(counts < FEW_SAMPLES, usual, counts), dtype=np.float32)
         # With one sample a label there is none to spare, and so few promise little in any case.
         self._held = lesson.validation if len(lesson.validation) else lesson.taught
         self._shrinkage = self._choose_shrinkage()
@@ -56,7 +60,15 @@ class ClassifierLearner:
     def _discriminant(self, members: Array) -> Linear:
         scaling = Scaling.of(self.cache.features, self.lesson.input)
         moments = Moments.of(self.cache.features, self._one_hot, members, scaling)
-        return next(discriminants(moments, scaling, [self._shrinkage]))
+        head = next(discriminants(moments, scaling, [self._shrinkage]))
+        rarity = np.maximum(1 / self._one_hot[members, 0].sum(axis=0) - 1 / FEW_SAMPLES, 0)
+        if not rarity.any():
+            return head
+        # A mean of n samples is off by 1/n of their spread, which would keep a rare label from ever winning.
+        features, lesson, held = self.cache.features, self.lesson, thinned(self._held, _MOST_PROBES)
+        moments = Moments.of(features, self._one_hot, lesson.learning, scaling)
+        distance = spread(moments, scaling, self._shrinkage, features[held, 0], lesson.truth[held])
+        return Linear(head.weight, head.bias + rarity * distance / 2)
 
     def _choose_shrinkage(self) -> float:
         features, lesson = self.cache.features, self.lesson

@@ -134,6 +134,13 @@ def discriminants(moments: Moments, scaling: Scaling, shrinkages: Sequence[float
         yield scaling.folded(weight, -0.5 * (weight * means).sum(axis=0))
 
 
+def spread(moments: Moments, scaling: Scaling, shrinkage: float, rows: Array, labels: Array) -> float:
+    """Return the mean squared distance of new rows from their labels' means, as a discriminant sees it."""
+    means = moments.xy / np.maximum(moments.y, 1)
+    offsets = ((rows - scaling.mean) * scaling.gain).T - means[:, labels]
+    return float((offsets * moments.solver(means, moments.y)(offsets, shrinkage)).sum(axis=0).mean())
+
+
 def regressors(moments: Moments, scaling: Scaling, shrinkages: Sequence[float]) -> Iterator[Linear]:
     """Yield a ridge regression for each shrinkage."""
     x, y = moments.x / moments.count, moments.y / moments.count

@@ -13,8 +13,8 @@ import numpy as np
 
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.errors import SmtlError
+from smtl_perception.fitting.classifier import FEW_SAMPLES
 from smtl_perception.fitting.lesson import Lesson, even_shares
 from smtl_perception.fitting.place import MOST_FRAMES
 from smtl_perception.fitting.recipes import FastRecipe, recipe_named
@@ -95,11 +95,11 @@ def _point_out_weak_labels(data: Path, training: Sequence[Sample]) -> None:
     counts = Counter(sample.label for sample in training)
     if len(counts) == 1:
         _log.warning("%s has one label, so every box will be called %r, whatever it holds.", data, *counts)
-    elif few := sorted(label for label, count in counts.items() if count < FOLDS):
+    elif few := sorted(label for label, count in counts.items() if count < FEW_SAMPLES):
         _log.warning(
-            "%s: a label with under %d samples may never be the answer. Add more of: %s.",
+            "%s: a label with under %d samples is learned roughly. Add more of: %s.",
             data,
-            FOLDS,
+            FEW_SAMPLES,
             ", ".join(few),
         )
 

@@ -109,6 +109,16 @@ def test_two_samples_a_label_give_a_modest_task(flat, tmp_path, caplog):
     assert caplog.text.count(f"Add more of: {drive[0].label}, {drive[-1].label}.") == 1
 
 
+def test_a_label_with_two_samples_holds_its_own_beside_a_common_one(flat, tmp_path):
+    drive = read_dataset(flat / "places")
+    rare, common = ([s for s in drive if s.label == label] for label in ("Bedroom", "Kitchen"))
+    for sample in (rare[0], rare[-1], *common):
+        (tmp_path / "data" / sample.label).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "data" / sample.label / sample.image.name).symlink_to(sample.image)
+    pack = saved(train("scene", tmp_path / "data", Options("head", size=64)), tmp_path)
+    assert evaluate(pack, tmp_path / "data")["mean_class_accuracy"] > 0.9
+
+
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [
