@@ -10,10 +10,9 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from smtl_perception.errors import SmtlError
 from smtl_perception.msg import TaskInfo
 from smtl_perception.ros.notices import explanation
-from smtl_perception.ros.shelf import Shelf
+from smtl_perception.ros.shelf import Shelf, configured
 from smtl_perception.srv import ListTasks, LoadTask, UnloadTask
 
 
@@ -54,11 +53,6 @@ class SlowServices:
 def add_task_services(services: SlowServices, current: Callable[[], Shelf | None]) -> None:
     """Offer the three services for whichever shelf the node has at the time."""
 
-    def shelf() -> Shelf:
-        if (found := current()) is None:
-            raise SmtlError("The node is not configured. Use `ros2 lifecycle set NODE configure`.")
-        return found
-
     def list_tasks(_: Any) -> Any:
         if (found := current()) is None:
             return ListTasks.Response()
@@ -77,11 +71,11 @@ def add_task_services(services: SlowServices, current: Callable[[], Shelf | None
         return ListTasks.Response(tasks=tasks, available=found.available())
 
     def load_task(request: Any) -> Any:
-        name = shelf().load(request.pack)
+        name = configured(current()).load(request.pack)
         return LoadTask.Response(success=True, message=f"{name} is running.", task=name)
 
     def unload_task(request: Any) -> Any:
-        shelf().unload(request.task)
+        configured(current()).unload(request.task)
         return UnloadTask.Response(success=True, message=f"{request.task} is stopped.")
 
     services.add(ListTasks, "list_tasks", list_tasks)

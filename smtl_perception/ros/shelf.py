@@ -231,3 +231,10 @@ class Shelf:
             threshold = break_even(*points) if by_points else task.header.calibration["abstain_below"]
         task.rule.abstain_below = threshold
         self._display.open(name, task)
+
+
+def configured(shelf: Shelf | None) -> Shelf:
+    """Return the node's shelf for a request, which is refused while there is none."""
+    if shelf is None:
+        raise SmtlError("The node is not configured. Use `ros2 lifecycle set NODE configure`.")
+    return shelf

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.notices import printable
 from smtl_perception.ros.recorder import LONGEST_S, Recorder
-from smtl_perception.ros.shelf import Shelf
+from smtl_perception.ros.shelf import Shelf, configured
 from smtl_perception.ros.worker import Observer
 from smtl_perception.srv import Teach
 
@@ -123,9 +123,7 @@ class Teaching:
             )
 
     def _shelf(self) -> Shelf:
-        if (shelf := self._current_shelf()) is None:
-            raise SmtlError("The node is not configured. Use `ros2 lifecycle set NODE configure`.")
-        return shelf
+        return configured(self._current_shelf())
 
     def _teachers(self) -> list[Teacher]:
         # Fitting takes a while to import, which a node that is never taught need not pay.
