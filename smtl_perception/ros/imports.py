@@ -24,8 +24,8 @@ _ROS_MODULES = (
 )
 _ROS_FIX = (
     "On a robot, source ROS 2 and the colcon workspace that holds smtl_perception, and use the Python that "
-    "ROS 2 was built for. Without ROS 2, on Linux x86_64, `pip install .` in a virtual environment brings "
-    "it; that needs g++, make and Python's headers."
+    "ROS 2 was built for. Without ROS 2, on Linux x86_64, install g++, make and Python's headers, and run "
+    "`pip install .` in the project's folder and a virtual environment: that brings it."
 )
 
 
@@ -41,8 +41,8 @@ def explained_imports() -> Iterator[None]:
         yield
     except ImportError as error:
         fix = (
-            "Activate the virtual environment that has smtl_perception's requirements, or install them: "
-            f"{sys.executable} -m pip install -r requirements.txt"
+            "Activate the virtual environment that has smtl_perception's requirements, or run "
+            f"`{sys.executable} -m pip install -r requirements.txt` in the project's folder."
         )
         # A shared library that does not load names only its extension module, or nothing.
         if (error.name or "rclpy").lstrip("_").startswith(_ROS_MODULES):
