@@ -21,6 +21,7 @@ from smtl_perception.cli.options import (
     Threads,
 )
 from smtl_perception.cli.terminal import note, progress_bar
+from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
 
@@ -52,6 +53,8 @@ def predict(
     from smtl_perception.runtime.providers import CPU
     from smtl_perception.tasks.drawing import annotate
 
+    if out and video and out.resolve() == video.resolve():
+        raise SmtlError(f"--out and --video are both {out}. Give each a file of its own.")
     shots, boxes = begun(read_source(source, fps, rgb_topic, depth_topic), boxes)
     with ExitStack() as stack:
         perception = Perception.load(

@@ -96,7 +96,7 @@ def _unpaired(interval: Interval, settings: Settings) -> dict[str, str]:
 def _odd_stamps(interval: Interval) -> dict[str, str]:
     colour = interval.inputs["rgb"]
     stamp_s = colour.last_stamp_s or 0.0
-    if stamp_s == 0 or interval.frozen:
+    if interval.frozen:
         cause = "are zero" if stamp_s == 0 else f"are frozen at {stamp_s:.3f}"
         effect = "Nothing is smoothed, and tf cannot place the answers. Make the driver stamp its images."
     elif interval.now_s == 0:

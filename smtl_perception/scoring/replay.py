@@ -32,8 +32,11 @@ class Scorecard:
             )
         if others := sorted(packs.keys() - self._packs.keys()):
             _log.warning("Not scored, as they know none of the data's labels: %s.", ", ".join(others))
-        for pack in self._packs.values():
-            require(samples, pack.header.kind, pack.header.input.name)
+        for name, pack in self._packs.items():
+            try:
+                require(samples, pack.header.kind, pack.header.input.name)
+            except SmtlError as error:
+                raise SmtlError(f"The task {name} cannot be scored: {error}") from error
         self._samples, self._frames = samples, iter(by_frame(samples))
         self._answers: dict[str, list[Any]] = {name: [] for name in self._packs}
 

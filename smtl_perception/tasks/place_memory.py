@@ -46,7 +46,7 @@ class Describer:
 
     def nightness(self, cells: Array) -> float:
         """Estimate, from 0 to 1, whether a frame is in other light than the taught ones."""
-        return float(np.clip(np.append(cells.mean(axis=0), 1) @ self.night, 0, 1))
+        return float(np.clip(cells.mean(axis=0) @ self.night[:-1] + self.night[-1], 0, 1))
 
 
 def stored(descriptors: Array) -> Array:

@@ -108,7 +108,7 @@ def _require_torch(device: str) -> None:
     if importlib.util.find_spec("torch") is None:
         raise SmtlError(
             f"Adapters and the paper recipe need torch, which {sys.executable} lacks. "
-            'Run `pip install ".[train]"` in the project\'s folder, or pass --method head.'
+            f"Run `{sys.executable} -m pip install torch`, or pass --method head."
         )
     from smtl_perception.training.devices import usable_device
 

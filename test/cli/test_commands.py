@@ -61,6 +61,7 @@ def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(smtl, su
         (["train", "scene", ".", "--out", "my-task.safetensors"], "my_task.safetensors"),
         (["train", "scene", ".", "--out", "task.pt"], "task.safetensors"),
         (["predict", "."], "found no frames"),
+        (["predict", ".", "--out", "a.mp4", "--video", "a.mp4"], "a file of its own"),
     ],
 )
 def test_an_error_is_one_message_on_standard_error(smtl, tmp_path, arguments, cause):

@@ -37,7 +37,7 @@ GONE = {"offers": [], "received": 0, "last_stamp_s": None}
         ),
         ({"detections": GONE, "settings": {"boxes": "detector"}}, ["need boxes", "detections:=TOPIC"]),
         ({"interval": {"matched": 0}}, ["detector is not used", "header"]),
-        ({"rgb": {"last_stamp_s": 0.0}}, ["Answers go on", "are zero"]),
+        ({"rgb": {"last_stamp_s": 0.0}, "interval": {"frozen": True}}, ["Answers go on", "are zero"]),
         ({"interval": {"frozen": True}}, ["Answers go on", "frozen at 1000"]),
         ({"rgb": {"last_stamp_s": NOW_S + 60}}, ["Answers go on", "60.0 s in the future"]),
         ({"interval": {"now_s": 0.0}}, ["use_sim_time", "/clock"]),
@@ -56,8 +56,9 @@ def test_each_problem_is_named_with_its_fix(case, words):
         {"camera_info": {"received": 0}},
         {"rgb": {"received": 0, "just_appeared": True}},
         {"rgb": {"last_stamp_s": 5.0}},
+        {"rgb": {"last_stamp_s": 0.0}},
     ],
-    ids=["all well", "no detector", "calibration sent once", "starting", "an old bag"],
+    ids=["all well", "no detector", "calibration sent once", "starting", "an old bag", "a loop from 0"],
 )
 def test_what_is_normal_is_not_reported(case):
     assert problems(**case) == []

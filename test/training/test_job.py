@@ -150,6 +150,6 @@ def test_labels_that_would_mislead_are_refused(subset, label, cause):
 def test_without_torch_a_head_trains_and_an_adapter_says_what_to_install(smtl_without, subset, tmp_path):
     command = [*smtl_without("torch"), "train", "objects", subset("objects", slice(40)), "--size", "32"]
     command += ["--out", tmp_path / "task.safetensors"]
-    assert ".[train]" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert "pip install torch" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
     subprocess.run([*command, "--method", "FE"], check=True)
     assert Perception.load(tmp_path / "task.safetensors").tasks["task"].header.method == "head"

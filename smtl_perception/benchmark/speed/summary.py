@@ -97,9 +97,8 @@ def summarise(plan: Plan, outcome: Outcome) -> Summary:
 
 def not_run() -> dict[str, str]:
     """Say of each engine that is not installed what it needs."""
-    fix = 'Run `pip install ".[speed]"` in the project\'s folder.'
     return {
-        name: f"{engine.title} is not run, as it needs {' and '.join(engine.missing)}. {fix}"
+        name: f"{engine.title} is not run. It needs `pip install {' '.join(engine.missing)}`."
         for name, engine in ENGINES.items()
         if engine.missing
     }
