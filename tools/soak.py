@@ -18,7 +18,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from smtl_perception.camera.cutout import MAX_OBJECTS
+from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
 from smtl_perception.outputs import staged
 from smtl_perception.ros.session import Session, node_session
 from smtl_perception.runtime.pack_files import find_packs

@@ -16,7 +16,7 @@ import cv2
 import typer
 
 from smtl_perception import Perception
-from smtl_perception.camera.cutout import cut_out
+from smtl_perception.camera.boxes.cutout import cut_out
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.geometry import joined
 from smtl_perception.camera.regions import Box, overlap

@@ -46,7 +46,7 @@ def predict(
     force: Force = False,
 ) -> None:
     """Print one JSON line of answers for each frame."""
-    from smtl_perception.camera.cutout import MAX_OBJECTS
+    from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
     from smtl_perception.datasets.sources import answer_line, begun, read_source
     from smtl_perception.datasets.video import new_video
     from smtl_perception.runtime.perception import Perception

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from smtl_perception.camera.finder import BoxFinder
+from smtl_perception.camera.boxes.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import stamp_s
 from smtl_perception.camera.regions import Box

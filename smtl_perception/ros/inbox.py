@@ -8,7 +8,7 @@ from collections import deque
 from threading import Condition
 from typing import TYPE_CHECKING, NamedTuple
 
-from smtl_perception.camera.detections import DetectionMatcher
+from smtl_perception.camera.boxes.detections import DetectionMatcher
 from smtl_perception.camera.messages import RECENT_INFOS
 from smtl_perception.camera.pairing import Pair, Pairer
 from smtl_perception.ros.rates import FrameClock

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
-from smtl_perception.camera.finder import BoxFinder
+from smtl_perception.camera.boxes.finder import BoxFinder
 from smtl_perception.camera.regions import Box
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.notices import explanation

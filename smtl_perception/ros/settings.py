@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
-from smtl_perception.camera.cutout import MAX_OBJECTS
+from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
 from smtl_perception.camera.regions import MAX_BOXES
 from smtl_perception.errors import SmtlError

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Any, NamedTuple
 
-from smtl_perception.camera.detections import detected_boxes
+from smtl_perception.camera.boxes.detections import detected_boxes
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import to_frame
 from smtl_perception.camera.pairing import Pair

@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from smtl_perception.camera.cutout import MAX_OBJECTS
+from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
+from smtl_perception.camera.boxes.finder import BoxFinder
+from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.depth import has_reading
-from smtl_perception.camera.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import checked_boxes
-from smtl_perception.camera.tracking import Tracker
 from smtl_perception.runtime.backbone import Backbone
 from smtl_perception.runtime.lanes import Lanes, one_thread_libraries
 from smtl_perception.runtime.memory import return_freed_memory

@@ -6,7 +6,7 @@ import math
 from weakref import WeakKeyDictionary
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.tracking import Track
+from smtl_perception.camera.boxes.tracking import Track
 
 _MEMORY_S = 0.4
 

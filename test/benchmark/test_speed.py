@@ -148,5 +148,5 @@ def test_a_missing_peer_and_a_missing_data_set_are_named(smtl_without, tabletop,
     command = [*smtl_without("openvino"), "benchmark", "speed", "--data", tmp_path, "--out", tmp_path / "out"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1
-    assert "OpenVINO int8 is not run, as it needs openvino" in done.stderr
+    assert "OpenVINO int8 is not run. It needs `pip install openvino" in done.stderr
     assert f"{tmp_path / 'hots'}: there is no such data set" in done.stderr

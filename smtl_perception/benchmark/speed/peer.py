@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.speed.engines import ENGINES, Forward, Layout
+from smtl_perception.camera.boxes.finder import BoxFinder
+from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
-from smtl_perception.camera.finder import BoxFinder
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, grown
-from smtl_perception.camera.tracking import Tracker
 from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.tasks.answers import Result
 from smtl_perception.tasks.kinds import KINDS

@@ -19,8 +19,7 @@ STAGES = INPUT, PICTURES, BOXES, SHARED, OWN, DECISIONS, REST = (
 _BY_MODULE = {
     "smtl_perception.camera.frame": INPUT,
     "smtl_perception.camera.encodings": PICTURES,
-    "smtl_perception.camera.finder": BOXES,
-    "smtl_perception.camera.tracking": BOXES,
+    "smtl_perception.camera.boxes": BOXES,
     "smtl_perception.runtime.network": OWN,
     "smtl_perception.benchmark.speed.vino": OWN,
     "smtl_perception.training.eager": OWN,

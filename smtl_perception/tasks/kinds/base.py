@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from smtl_perception.arrays import Array, softmax
 from smtl_perception.camera.blank import is_blank
-from smtl_perception.camera.extents import Extent
+from smtl_perception.camera.boxes.extents import Extent
+from smtl_perception.camera.boxes.tracking import Track
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
-from smtl_perception.camera.tracking import Track
 from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer, ObjectsAnswer
 from smtl_perception.tasks.pack import Pack
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.patches import Patches
+from smtl_perception.camera.boxes.patches import Patches
 
 _TOUCH_M = 0.025
 

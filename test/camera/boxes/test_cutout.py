@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smtl_perception.camera.cutout import MAX_OBJECTS, cut_out
+from smtl_perception.camera.boxes.cutout import MAX_OBJECTS, cut_out
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import checked_boxes, overlap
 from smtl_perception.datasets.layouts import read_dataset

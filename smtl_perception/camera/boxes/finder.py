@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from smtl_perception.camera.cutout import MAX_OBJECTS, Thing, cut_out
-from smtl_perception.camera.extents import extents_in
+from smtl_perception.camera.boxes.cutout import MAX_OBJECTS, Thing, cut_out
+from smtl_perception.camera.boxes.extents import extents_in
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import MAX_BOXES, Box
 from smtl_perception.errors import SmtlError

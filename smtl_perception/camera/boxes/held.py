@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.boxes.pieces import LARGEST_M
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.pieces import LARGEST_M
 from smtl_perception.camera.regions import Box, overlap
 
 _FARTHEST_M = 1.0

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.tracking import Tracker
 
 ROOM = cv2.resize(np.random.default_rng(0).integers(0, 255, (24, 120, 3), np.uint8), (1200, 240))
 RED, BLUE = (200, 30, 30), (30, 30, 200)

@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.cloud import Cloud, noise_m
-from smtl_perception.camera.contacts import find_contacts
+from smtl_perception.camera.boxes.cloud import Cloud, noise_m
+from smtl_perception.camera.boxes.contacts import find_contacts
+from smtl_perception.camera.boxes.grouping import group
+from smtl_perception.camera.boxes.holes import Hole, holes_in
+from smtl_perception.camera.boxes.patches import Patches
+from smtl_perception.camera.boxes.pieces import LARGEST_M, Piece, measure
+from smtl_perception.camera.boxes.plane import Plane
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.camera.geometry import joined, ray_through
-from smtl_perception.camera.grouping import group
-from smtl_perception.camera.holes import Hole, holes_in
-from smtl_perception.camera.patches import Patches
-from smtl_perception.camera.pieces import LARGEST_M, Piece, measure
-from smtl_perception.camera.plane import Plane
 from smtl_perception.camera.regions import Box
 
 _FEWEST_CELLS, _NARROWEST_CELLS, _SMALLEST_M2 = 16, 3, 0.0008

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.boxes.patches import CROSS
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.patches import CROSS
 from smtl_perception.camera.regions import Box
 
 _FEWEST_CELLS = 12

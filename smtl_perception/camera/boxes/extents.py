@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.cloud import Cloud, noise_m
+from smtl_perception.camera.boxes.cloud import Cloud, noise_m
+from smtl_perception.camera.boxes.plane import Plane, supporting_plane
 from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.camera.plane import Plane, supporting_plane
 from smtl_perception.camera.regions import Box
 
 _PLANE_CELLS, _BOX_CELLS = 80 * 60, 32 * 32

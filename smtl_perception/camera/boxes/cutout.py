@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.cloud import Cloud
+from smtl_perception.camera.boxes.cloud import Cloud
+from smtl_perception.camera.boxes.extents import Extent
+from smtl_perception.camera.boxes.held import held_up
+from smtl_perception.camera.boxes.plane import supporting_plane
+from smtl_perception.camera.boxes.table import Table
 from smtl_perception.camera.encodings import camera_of
-from smtl_perception.camera.extents import Extent
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.held import held_up
-from smtl_perception.camera.plane import supporting_plane
 from smtl_perception.camera.regions import Box
-from smtl_perception.camera.table import Table
 
 # Every box costs time, so a cluttered desk must not set the frame rate.
 MAX_OBJECTS = 16

@@ -6,9 +6,9 @@ import math
 from itertools import permutations
 from operator import itemgetter
 
-from smtl_perception.camera.contacts import Contacts, hand_over
-from smtl_perception.camera.patches import REACH_CELLS
-from smtl_perception.camera.pieces import Piece
+from smtl_perception.camera.boxes.contacts import Contacts, hand_over
+from smtl_perception.camera.boxes.patches import REACH_CELLS
+from smtl_perception.camera.boxes.pieces import Piece
 
 _SAME_HEIGHT_M = 0.015
 _PART_GAP_M, _STALK_M = 0.02, 0.06

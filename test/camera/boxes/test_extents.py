@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smtl_perception.camera.extents import extents_in
+from smtl_perception.camera.boxes.extents import extents_in
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import grown
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace as Fields
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smtl_perception.camera.detections import DetectionMatcher, detected_boxes
+from smtl_perception.camera.boxes.detections import DetectionMatcher, detected_boxes
 from smtl_perception.camera.regions import checked_boxes
 
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.patches import Patches
+from smtl_perception.camera.boxes.patches import Patches
 
 LARGEST_M = 0.6
 _GROUNDED_M = 0.025
