@@ -42,15 +42,21 @@ def main(
     common, shares = {"threads": threads, "precision": precision}, []
     with TemporaryDirectory() as scratch:
         shots = read_shots(write_tabletop(data, Path(scratch), _SCENES))
-    print("| Boxes | Mean count | Frame time | Through ROS, p50 | p99 | Answered | Of one core | Memory |")
-    print("|---" * 8 + "|")
+    print(
+        "| Boxes | Mean count | Frame time | At 30 Hz | Through ROS, p50 | p99 | Answered "
+        "| Of one core | Memory |"
+    )
+    print("|---" * 9 + "|")
     for name, boxes in _BOXES.items():
         options = boxes | common
-        count, frame_ms = _without_ros(packs, options, tabletop_samples(data, _SCENES))
+        (count, frame_ms), (_, paced_ms) = (
+            _without_ros(packs, options, tabletop_samples(data, _SCENES), period_s)
+            for period_s in (0, 1 / RATE_HZ)
+        )
         with node_session(packs, options) as session:
             share, cells = _under_load(session, shots, seconds)
         shares.append(share)
-        print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {cells} |")
+        print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {paced_ms:.1f} ms | {cells} |")
     print("\n| Figure | Measured |\n|---|---|")
     with node_session(packs, common) as session:
         rig = Rig(session, session.tasks)
@@ -63,7 +69,9 @@ def main(
     raise typer.Exit(int(min(shares) < _REQUIRED_SHARE))
 
 
-def _without_ros(packs: list[Path], options: Mapping[str, Any], samples: list[Sample]) -> tuple[float, float]:
+def _without_ros(
+    packs: list[Path], options: Mapping[str, Any], samples: list[Sample], period_s: float
+) -> tuple[float, float]:
     """Return the mean count of boxes, and the median milliseconds from arrays to results."""
     frames, counts, times_s = [sample.load() for sample in samples], [], []
     with closing(Perception.load(packs, **options)) as perception:
@@ -73,6 +81,7 @@ def _without_ros(packs: list[Path], options: Mapping[str, Any], samples: list[Sa
             result = perception.process(frame.rgb, depth_mm, tick / RATE_HZ, frame.intrinsics)
             times_s.append(time.perf_counter() - start_s)
             counts.append(max(len(getattr(answer, "objects", ())) for answer in result.tasks.values()))
+            time.sleep(max(0.0, period_s - times_s[-1]))
     return float(np.mean(counts)), 1000 * float(np.median(times_s))
 
 
