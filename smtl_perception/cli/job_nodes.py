@@ -1,4 +1,4 @@
-"""`smtl train` and `smtl benchmark` as ROS nodes, whose parameters follow from the commands' options."""
+"""`smtl train`, `replay` and `benchmark` as ROS nodes, whose parameters are the commands' options."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def _run(name: str) -> None:
 
 
 def main(name: str) -> None:
-    """Run the node `train` or `benchmark`, and exit with the job's status."""
+    """Run the node `train`, `replay` or `benchmark`, and exit with the job's status."""
     interrupt_on_signals()
     try:
         _run(name)

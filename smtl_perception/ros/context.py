@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 from typing import Any
@@ -42,6 +43,18 @@ def spin_until(node: Node, stop: Event) -> None:
             executor.spin_once(_STOP_CHECK_S)
     finally:
         executor.shutdown()
+
+
+@contextmanager
+def spinning(node: Node) -> Iterator[None]:
+    """Run a node's callbacks on another thread for the length of a block."""
+    stop = Event()
+    with ThreadPoolExecutor(1, "executor") as thread:
+        thread.submit(spin_until, node, stop)
+        try:
+            yield
+        finally:
+            stop.set()
 
 
 def new_publisher(node: Node, message_type: Any, topic: str, qos: Any = 10) -> Any:

@@ -16,7 +16,10 @@ Version = tuple[int, ...]
 
 
 class TaskFolders:
-    """`packs` are the tasks to start with, and `folders` may be empty."""
+    """`packs` are the tasks to start with, and `folders` may be empty.
+
+    `builtin` has the built-in packs that were asked for, even those whose place a user's pack takes.
+    """
 
     def __init__(self, paths: Sequence[str | Path]) -> None:
         try:
@@ -26,7 +29,10 @@ class TaskFolders:
         self.packs = {name: _absolute(file) for name, file in self.packs.items()}
         places = [_absolute(located(path)) for path in paths]
         self.folders = [place for place in places if place.is_dir() and place != BUILTIN]
+        shipped = [place for place in places if BUILTIN in (place, place.parent)]
+        self.builtin = find_packs(shipped) if shipped else {}
         self._files = [file for file in self.packs.values() if file.parent not in self.folders]
+        self._files += [file for file in self.builtin.values() if file not in self._files]
         # Whoever started the node chose these, wherever their links lead.
         self._chosen = {file.resolve() for file in self.packs.values()}
 

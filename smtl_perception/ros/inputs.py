@@ -100,14 +100,13 @@ class Input:
         return self._link
 
     def _similar_topics(self) -> list[str]:
-        wanted, images = {self._link.source.type_name}, {IMAGE, COMPRESSED_IMAGE}
+        type_name, images = self._link.source.type_name, {IMAGE, COMPRESSED_IMAGE}
+        wanted = images if type_name in images else {type_name}
         own = self._node.resolve_topic_name("~") + "/"
         published = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
-            if (max(images, wanted)).intersection(types)
-            and not topic.startswith(own)
-            and self._node.count_publishers(topic)
+            if wanted.intersection(types) and not topic.startswith(own) and self._node.count_publishers(topic)
         ]
         return get_close_matches(self._link.source.topic, published, n=6, cutoff=0)
 

@@ -1,4 +1,4 @@
-"""What the launch files of the training and benchmark nodes share. It needs only ROS's own Python."""
+"""What the launch files of the train, replay and benchmark nodes share. It needs only ROS's Python."""
 
 from __future__ import annotations
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from threading import Event
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -17,7 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.msg import JobProgress
-from smtl_perception.ros.context import ros_context, spin_until
+from smtl_perception.ros.context import ros_context, spinning
 
 _REPORT_PERIOD_S = 0.2
 
@@ -68,9 +66,7 @@ def job_node(name: str, arguments: Sequence[str]) -> Iterator[JobNode]:
     with ExitStack() as stack:
         node = JobNode(name, stack.enter_context(ros_context(arguments)))
         stack.callback(node.destroy_node)
-        stop = Event()
-        stack.enter_context(ThreadPoolExecutor(1, "executor")).submit(spin_until, node, stop)
-        stack.callback(stop.set)
+        stack.enter_context(spinning(node))
         try:
             yield node
         except BaseException as error:

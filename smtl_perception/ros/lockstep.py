@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from queue import Empty
@@ -22,7 +21,7 @@ from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import stamp_s
 from smtl_perception.datasets.bag_writer import CameraWriter
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.context import new_publisher, ros_context, spin_until
+from smtl_perception.ros.context import new_publisher, ros_context, spinning
 from smtl_perception.ros.conversion import from_message
 from smtl_perception.ros.player import prefer_shared_memory
 from smtl_perception.ros.process import NodeProcess
@@ -117,9 +116,7 @@ def lockstep(parameters: Mapping[str, Any], namespace: str, params_file: Path | 
         arguments += ["--params-file", str(params_file)] if params_file else []
         process = NodeProcess({**parameters, **_FIXED}, arguments)
         stack.callback(process.close)
-        stop = Event()
-        stack.enter_context(ThreadPoolExecutor(1, "listener")).submit(spin_until, node, stop)
-        stack.callback(stop.set)
+        stack.enter_context(spinning(node))
         ready = Lockstep(node, process)
         for line in process.log.splitlines():
             if "[WARN]" in line:  # Such as a misspelt parameter.

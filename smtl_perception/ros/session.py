@@ -27,7 +27,7 @@ with explained_imports():
     from rclpy.node import Node
 
     from smtl_perception.msg import Label, Objects
-    from smtl_perception.ros.context import ros_context, spin_until
+    from smtl_perception.ros.context import ros_context, spinning
     from smtl_perception.ros.conversion import from_message
     from smtl_perception.ros.parameters import ACTIVE_PRECISION, ACTIVE_TASKS
     from smtl_perception.ros.player import Player
@@ -149,9 +149,7 @@ def node_session(
         context = stack.enter_context(ros_context(["--ros-args", "--disable-external-lib-logs"]))
         node = Node("session", namespace=namespace, context=context, start_parameter_services=False)
         stack.callback(node.destroy_node)
-        stop = Event()
-        stack.enter_context(ThreadPoolExecutor(1, "listener")).submit(spin_until, node, stop)
-        stack.callback(stop.set)
+        stack.enter_context(spinning(node))
         yield Session(node, process)
 
 

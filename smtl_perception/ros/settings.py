@@ -159,7 +159,7 @@ class Settings:
 
 def definitions(task: str | None = None) -> dict[str, Field[Any]]:
     """Return the node's own parameters, or those of one task, by name."""
-    if task is None:
+    if not task:
         return {entry.name: entry for entry in fields(Settings) if entry.metadata}
     return {f"{TASK_PREFIX}{task}.{entry.name}": entry for entry in fields(TaskSettings)}
 

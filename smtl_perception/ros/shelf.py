@@ -142,6 +142,14 @@ class Shelf:
         self._after_change()
         self._logger.info(f"Unloaded {name}.")
 
+    def retire(self, name: str) -> None:
+        """Stop a task whose pack is gone. A built-in task whose place it took comes back."""
+        with self._loading:
+            if builtin := self.folders.builtin.get(name):
+                self._load(builtin)
+            else:
+                self.unload(name)
+
     def tune(self, settings: Settings) -> None:
         """Give every task, now and later, the threshold that these settings call for."""
         with self._tuning:
@@ -204,7 +212,7 @@ class Shelf:
         if self._files.get(file.stem) != file:
             return
         if file.parent.is_dir():
-            self.unload(file.stem)
+            self.retire(file.stem)
         else:
             # As when a drive is unmounted, which is no wish to stop a task.
             self._logger.warning(f"{file.parent} is gone; {file.stem} runs on as it was.")

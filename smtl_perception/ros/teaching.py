@@ -90,7 +90,7 @@ class Teaching:
         else:
             message += " That was its last label, so the task is gone."
             if shelf.file_of(request.task):
-                shelf.unload(request.task)
+                shelf.retire(request.task)
         self._logger.info(message)
         return message, teacher.labels(request.task)
 

@@ -23,7 +23,10 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from smtl_perception.camera.decoding import DEPTH_PREFIX
+from smtl_perception.camera.messages import CAMERA_INFO
 from smtl_perception.msg import Label, Objects
+from smtl_perception.ros.cameras import Source
+from smtl_perception.ros.inputs import Input
 from smtl_perception.srv import ListTasks, LoadTask, UnloadTask
 
 
@@ -182,6 +185,7 @@ def test_parameters_are_checked_before_they_apply(running, frame):
         ("pairing_slop_s", 5.0, "out of range"),
         ("task.light.max_rate_hz", "fast", "Give a number from 0 to 1000"),
         ("task.light.rate_hz", 1.0, "Did you mean task.light.max_rate_hz?"),
+        ("task..max_rate_hz", 1.0, "There is no parameter"),
         ("threads", 1, "read when the node is configured"),
         ("active.tasks", ["x"], "only reports"),
     ):
@@ -308,6 +312,13 @@ def test_silence_is_explained_even_while_simulated_time_stands_still(peer, start
     assert {name: task.pack for name, task in listed(peer).items()} == {"objects": "", "scene": ""}
     assert not peer.set("camera", "realsense")
     peer.until(lambda: "align_depth.enable:=true" in peer.diagnostics()("input")["message"])
+
+
+def test_a_silent_calibration_is_offered_only_calibration_topics(peer, frame):
+    peer.camera(frame).calibrate()
+    silent = Input(peer.node, "camera_info", [Source("info", CAMERA_INFO)], "auto", print)
+    offered = peer.until(lambda: [x for x in silent.state().similar_topics if x.startswith(peer.namespace)])
+    assert offered == [f"{peer.namespace}/camera_info"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

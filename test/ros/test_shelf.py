@@ -1,6 +1,7 @@
 import logging
 import os
 import shutil
+from contextlib import ExitStack
 from itertools import count
 from types import SimpleNamespace
 
@@ -21,14 +22,24 @@ def folder(tmp_path, colour_only_pack):
 
 
 @pytest.fixture
-def shelf(folder):
+def open_shelf():
     display = SimpleNamespace(open=lambda *_: None, remove=lambda _: None)
-    shelf = Shelf(Settings.of({"tasks": str(folder)}), display, logging.getLogger())
     times_s = count(step=10 * PATIENCE_S)
-    shelf.glance = lambda: [shelf.poll(now_s) for now_s in [next(times_s)] * 2]
-    shelf.settle = lambda: (shelf.glance(), shelf.glance())
-    yield shelf
-    shelf.close()
+
+    def opened(tasks):
+        shelf = Shelf(Settings.of({"tasks": str(tasks)}), display, logging.getLogger())
+        stack.callback(shelf.close)
+        shelf.glance = lambda: [shelf.poll(now_s) for now_s in [next(times_s)] * 2]
+        shelf.settle = lambda: (shelf.glance(), shelf.glance())
+        return shelf
+
+    with ExitStack() as stack:
+        yield opened
+
+
+@pytest.fixture
+def shelf(open_shelf, folder):
+    return open_shelf(folder)
 
 
 def test_a_pack_that_is_being_copied_in_makes_no_noise(shelf, folder, caplog):
@@ -70,6 +81,29 @@ def test_deleting_a_pack_unloads_it_but_losing_the_folder_does_not(shelf, folder
     shelf.glance()
     assert list(shelf.perception.tasks) == ["light"]
     shelf.glance()
+    assert not shelf.perception.tasks
+
+
+@pytest.mark.parametrize("word", ["builtin", "builtin/scene"])
+def test_a_built_in_task_comes_back_when_the_pack_in_its_place_is_deleted(open_shelf, folder, word):
+    own = (folder / "light.safetensors").rename(folder / "scene.safetensors")
+    shelf = open_shelf(f"{folder},{word}")
+    shelf.load("scene")
+    labels = shelf.perception.tasks["scene"].header.labels
+    assert shelf.file_of("scene") == own
+    own.unlink()
+    shelf.settle()
+    assert (shelf.file_of("scene"), shelf.problems()) == (None, [])
+    assert shelf.perception.tasks["scene"].header.labels != labels
+    shelf.unload("scene")
+    assert (shelf.available(), shelf.load("scene")) == (["scene"], "scene")
+
+
+def test_a_built_in_task_that_was_not_asked_for_stays_off(open_shelf, folder):
+    own = (folder / "light.safetensors").rename(folder / "scene.safetensors")
+    shelf = open_shelf(folder)
+    own.unlink()
+    shelf.settle()
     assert not shelf.perception.tasks
 
 
