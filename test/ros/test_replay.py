@@ -10,7 +10,7 @@ import pytest
 
 from smtl_perception.cli.demo_show import BAG
 from smtl_perception.cli.predict import predict
-from smtl_perception.datasets.bag_writer import write_bag
+from smtl_perception.datasets.bag_writer import new_bag, write_bag
 from smtl_perception.datasets.bags import read_frames
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.scoring.evaluation import evaluate
@@ -43,6 +43,20 @@ def test_the_node_answers_every_frame_of_a_cut_off_bag_as_predict_does(replay, d
     predict(tmp_path / "bag", [packs], tmp_path / "predict.jsonl")
     assert len(lines_of(tmp_path / "node.jsonl")) == len(samples) - 1
     assert lines_of(tmp_path / "node.jsonl") == lines_of(tmp_path / "predict.jsonl")
+
+
+def test_ids_restart_as_in_predict_when_stamps_go_back_or_stand_still(replay, packs, table_view, tmp_path):
+    with new_bag(tmp_path / "bag") as bag:
+        for index, stamp_s in enumerate([10, 10.25, 5, 5, 5.25]):
+            bag.delay_s = 20 + index / 4 - stamp_s
+            bag.frame(stamp_s, table_view[0])
+    pack = packs / "objects.safetensors"
+    done = replay(tmp_path / "bag", "--tasks", pack, "--out", tmp_path / "node.jsonl")
+    assert done.returncode == 0, done.stderr
+    predict(tmp_path / "bag", [pack], tmp_path / "predict.jsonl")
+    lines = lines_of(tmp_path / "node.jsonl")
+    assert [line["tasks"]["objects"]["objects"][0]["id"] for line in lines] == [1] * 5
+    assert lines == lines_of(tmp_path / "predict.jsonl")
 
 
 def test_a_scored_replay_of_a_cold_run_agrees_with_evaluate(replay, flat, packs, tmp_path):

@@ -15,6 +15,8 @@ from smtl_perception.camera.regions import MAX_BOXES, Box
 
 _LONGEST_MISS_S = 1.0
 _LONGEST_PAUSE_S = 2.5
+# A gap this long is a new start: between stills, or where a replay publishes a step back as one forward.
+_NEW_START_S = 60.0
 # Nobody swaps an object faster than this, so a quicker change of looks is glare, blur or a passing hand.
 _QUICKEST_SWAP_S = 0.15
 # The most that one object changes between sightings: in box sides, log box sides and grey levels.
@@ -72,7 +74,7 @@ class Tracker:
         """Follow the boxes. Without a stamp none has a track, and a box of the whole image never has."""
         if frame.stamp is None:
             return [None] * len(boxes)
-        if frame.stamp <= self._last_s:
+        if not 0 < frame.stamp - self._last_s < _NEW_START_S:
             self.reset()
         oldest_s = max(self._last_s - _LONGEST_MISS_S, frame.stamp - _LONGEST_PAUSE_S)
         self._tracks, self._last_s = (
