@@ -1,5 +1,7 @@
 import subprocess
 from contextlib import contextmanager
+from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -64,3 +66,17 @@ def test_bad_arguments_are_explained(ros, smtl, arguments, reason):
     done = subprocess.run([*smtl, "play", "missing", *arguments], capture_output=True, text=True, check=False)
     assert done.returncode != 0
     assert reason in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "segment_size"),
+    [({}, "33554432"), ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, None)],
+    ids=["by default", "confined"],
+)
+def test_the_shipped_profile_is_used_unless_discovery_is_confined(ros, monkeypatch, given, segment_size):
+    from smtl_perception.ros import player
+
+    monkeypatch.setattr(player, "os", SimpleNamespace(environ=dict(given)))
+    player.prefer_shared_memory()
+    profile = player.os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE")
+    assert (profile and ElementTree.parse(profile).findtext(".//{*}segment_size")) == segment_size
