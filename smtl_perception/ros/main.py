@@ -10,6 +10,7 @@ from threading import Event
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports
+from smtl_perception.runtime.memory import use_one_heap
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -24,6 +25,7 @@ def run_node(arguments: Sequence[str]) -> None:
     """Run the node until SIGINT or SIGTERM. `arguments` are ROS's own, from --ros-args on."""
     # Starting can take long, as when the backbone is downloaded, so a signal interrupts it.
     interrupt_on_signals()
+    use_one_heap()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         with explained_imports():
             from smtl_perception.ros.context import ros_context, spin_until

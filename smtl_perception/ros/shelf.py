@@ -20,7 +20,8 @@ from smtl_perception.runtime.task import Task
 from smtl_perception.tasks.kinds.place import Place, break_even
 from smtl_perception.tasks.names import task_name
 
-_POLL_S = 0.1
+# How often the folders are looked at, and how soon again while a file is changing.
+_POLL_S, _RECHECK_S = 0.1, 0.03
 _TIDY_AFTER_S = 0.5
 # A file that is broken or gone for less than this is taken to be on its way.
 PATIENCE_S = 2.0
@@ -172,7 +173,7 @@ class Shelf:
 
     def _watch(self) -> None:
         tidied_s = 0.0
-        while not self._closed.wait(_POLL_S):
+        while not self._closed.wait(_RECHECK_S if self._changes else _POLL_S):
             # A little later, since the worker holds the old task until its frame is done.
             if tidied_s != self._swapped_s and time.monotonic() - self._swapped_s > _TIDY_AFTER_S:
                 tidied_s = self._swapped_s

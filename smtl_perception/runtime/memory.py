@@ -7,6 +7,14 @@ import platform
 from functools import cache
 from typing import Any
 
+_M_ARENA_MAX = -8
+
+
+def use_one_heap() -> None:
+    """Keep threads from starting heaps of their own, whose free ends glibc never gives back on request."""
+    if library := _glibc():
+        library.mallopt(_M_ARENA_MAX, 1)
+
 
 def return_freed_memory() -> None:
     """Undo the growth that loading leaves behind, as glibc keeps what each thread has freed."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -17,7 +18,6 @@ from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.runtime.providers import usable_provider
 from smtl_perception.tasks.methods.base import Method
-from smtl_perception.tasks.resnet import convs_of
 from smtl_perception.tasks.streams import Stream, Tap
 
 RANGES_VERSION = 1
@@ -117,9 +117,7 @@ class Trunk:
             network.narrow()
 
     def _network(self, stage: str, method: Method, adapter: Tensors, ranges: Ranges | None) -> Network:
-        layers = tuple(f"{name}." for conv in convs_of([stage]) for name in (conv.name, conv.norm))
-        names = [name for name in self.weights if name.startswith(layers)]
-        folded = method.fold([stage], {name: self.weights[name] for name in names} | adapter)
+        folded = method.fold([stage], ChainMap(adapter, self.weights))  # type: ignore[arg-type]
         return Network([stage], folded, ranges, self.provider, self.threads)
 
     def _frozen_networks(self, encoding: str, stages: Sequence[str], version: int) -> dict[str, Network]:

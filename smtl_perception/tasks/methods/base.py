@@ -10,7 +10,7 @@ elsewhere, and stored as one bit each.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -69,16 +69,32 @@ class Method:
             adapter |= {name: x.astype(np.float32) for name, x in self.start(conv, backbone, rng).items()}
         return adapter
 
-    def fold(self, stages: Iterable[str], stored: Mapping[str, Array]) -> dict[str, tuple[Array, Array]]:
+    def fold(self, stages: Iterable[str], stored: Mapping[str, Array]) -> Folding:
         """Merge a stored adapter and batch norm into one kernel and bias for each convolution."""
-        folded, weights = {}, dict(stored)
-        for conv in convs_of(stages):
-            if (mask := conv.name + MASK) in stored:
-                weights[mask] = np.unpackbits(stored[mask]).reshape(conv.shape).astype(np.float32)
-            gain, shift = norm_as_affine(conv.norm, weights)
-            kernel = self.kernel(conv, weights) * gain[:, None, None, None]
-            folded[conv.name] = kernel, gain * self.offset(conv, weights) + shift
-        return folded
+        return Folding(self, stages, stored)
+
+
+class Folding(Mapping[str, tuple[Array, Array]]):
+    """Folds each convolution when it is asked for, so that a whole stage is never in memory as reals."""
+
+    def __init__(self, method: Method, stages: Iterable[str], stored: Mapping[str, Array]) -> None:
+        self._method, self._stored = method, stored
+        self._convs = {conv.name: conv for conv in convs_of(stages)}
+
+    def __getitem__(self, name: str) -> tuple[Array, Array]:
+        conv, layers = self._convs[name], (f"{name}.", f"{self._convs[name].norm}.")
+        weights = {key: self._stored[key] for key in self._stored if key.startswith(layers)}
+        if (mask := name + MASK) in weights:
+            weights[mask] = np.unpackbits(weights[mask]).reshape(conv.shape).astype(np.float32)
+        gain, shift = norm_as_affine(conv.norm, weights)
+        kernel = self._method.kernel(conv, weights) * gain[:, None, None, None]
+        return kernel, gain * self._method.offset(conv, weights) + shift
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._convs)
+
+    def __len__(self) -> int:
+        return len(self._convs)
 
 
 def as_stored(adapter: Tensors) -> Tensors:
