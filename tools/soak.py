@@ -68,7 +68,8 @@ def main(
         f"{', '.join(session.tasks)}: {session.precision}, {threads} thread(s), {rate_hz} Hz, {minutes:g} min"
     )
     print(f"crash: {'yes' if has_crashed else 'no'}")
-    print(f"memory: {later_mb[0]:.0f} MB after the first minute, {later_mb[-1]:.0f} MB at the end; ", end="")
+    print(f"memory, less mapped files: {later_mb[0]:.0f} MB after the first minute, ", end="")
+    print(f"{later_mb[-1]:.0f} MB at the end; ", end="")
     print(f"it strayed by at most {growth:.1%}, and peaked at {max(memory_mb):.0f} MB")
     print(f"answered: {len(good) - len(lost_s)} of {len(good)} good pairs ({share:.2%})")
     print("node:", ", ".join(f"{key} {n}" for key, n in rig.diagnostics.items() if key.startswith("dropped")))
@@ -92,7 +93,8 @@ def _film(
         time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
         if tick % rate_hz == 0:
             session.process.check()
-            memory_mb.append(resident_mb(session.process))
+            # The system drops the libraries' unused pages when it likes, which would hide a leak.
+            memory_mb.append(resident_mb(session.process) - resident_mb(session.process, "RssFile"))
         is_alive = not 0 <= tick / rate_hz % _DEATH_PERIOD_S - 33 < _DEAD_S
         if is_alive != is_plugged_in:
             is_plugged_in = is_alive

@@ -40,10 +40,10 @@ def read_shots(bag: Path) -> list[Shot]:
     return [Shot(*parts) for parts in zip(*(contents[f"/{topic}"] for topic in _TOPICS), strict=True)]
 
 
-def resident_mb(node: NodeProcess) -> float:
-    """Return the node's resident memory."""
+def resident_mb(node: NodeProcess, part: str = "VmRSS") -> float:
+    """Return the node's resident memory, or a part of it such as RssFile."""
     status = Path(f"/proc/{node.process.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+    return int(status.partition(f"{part}:")[2].split()[0]) * 1024 / 1e6
 
 
 def processor_s(node: NodeProcess) -> float:
