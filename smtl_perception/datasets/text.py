@@ -1,10 +1,14 @@
-"""The bytes of a user's file as text."""
+"""A user's file as text, JSON or YAML."""
 
 from __future__ import annotations
 
 import logging
 import re
 from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
 
 from smtl_perception.errors import SmtlError
 
@@ -16,6 +20,10 @@ _IN_PLACE = re.compile(
     r"(?![\0-\x7fªµºˆˇıƒΩπﬁﬂ])(?!(?<=[a-z])[À-ÞŒŠŸŽ])[^\W\d]|(?<=\w)’(?=\w)|(?<= )[–—](?= )|(?<=[\d ])[°€]"  # noqa: RUF001
 )
 _FIX = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
+_MAX_YAML_DEPTH = 64
+_MAX_ALIASED_CHARACTERS = 1 << 20
+# Text copied from a page or a spreadsheet has these where YAML wants spaces.
+_ODD_SPACES = re.compile(r"^[ \xa0]+|(?<=[:,-])[ \xa0\t]+|(?<=\S)[ \xa0\t]+(?=#|\r?$)", re.MULTILINE)
 _log = logging.getLogger(__name__)
 
 
@@ -72,3 +80,84 @@ def _is_credible(encoding: str, letters: set[str]) -> bool:
 
 def _unreadable(file: Path) -> SmtlError:
     return SmtlError(f"{file}: this is not plain text in a known encoding; it may be a workbook. {_FIX}")
+
+
+def read_json(path: Path, shape: Any = Any, most_bytes: int = 64 << 20) -> Any:
+    """Read JSON as `shape`, a msgspec type. Fields that a Struct does not name take no memory."""
+    from smtl_perception.datasets.storage import read_text
+
+    try:
+        return msgspec.json.decode(read_text(path, most_bytes), type=shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise _unexpected(path, error) from error
+    except msgspec.DecodeError as error:
+        raise SmtlError(
+            f"{path}: this is not valid JSON ({error}). Correct it, or export it again."
+        ) from error
+    except RecursionError as error:
+        raise SmtlError(f"{path}: the JSON is nested too deeply. Check its brackets.") from error
+
+
+def read_yaml(path: Path, shape: Any = Any, most_bytes: int = 1 << 20) -> Any:
+    """Read YAML as `shape`, a msgspec type."""
+    from smtl_perception.datasets.storage import read_text
+
+    text = _ODD_SPACES.sub(lambda spaces: " " * len(spaces[0]), read_text(path, most_bytes))
+    try:
+        _check_growth(text)
+        # Not strict, because YAML reads 1e-5 as text.
+        return msgspec.convert(yaml.load(text, _Loader), shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise _unexpected(path, error) from error
+    # PyYAML lets Python's own errors through for a value that does not fit its type, such as 2026-13-01.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        raise SmtlError(f"{path}: this is not valid YAML. Correct it:\n{error}") from error
+
+
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated key, which YAML would let replace the first without a word."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        pending = [node]
+        while pending:
+            if isinstance(parent := pending.pop(), yaml.SequenceNode):
+                pending += parent.value
+            elif isinstance(parent, yaml.MappingNode):
+                values = {}
+                for key, value in parent.value:
+                    if str(key.value) in values:
+                        raise yaml.MarkedYAMLError(
+                            problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                        )
+                    values[str(key.value)] = value
+                pending += values.values()
+        return super().construct_document(node)
+
+
+def _check_growth(text: str) -> None:
+    """Refuse deep nesting, and aliases that multiply the content, before anything is built."""
+    size = aliased = 0
+    anchor_sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            anchor_sizes[event.anchor] = 1 + len(event.value)
+            size += 1 + len(event.value)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            # An alias inside its own anchor would repeat it for ever.
+            anchor_sizes[event.anchor] = _MAX_ALIASED_CHARACTERS + 1
+            opened.append((event.anchor, size + aliased))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchor_sizes[anchor] = size + aliased - start
+        elif isinstance(event, yaml.AliasEvent):
+            aliased += anchor_sizes.get(event.anchor, 0)
+        if len(opened) > _MAX_YAML_DEPTH:
+            raise yaml.YAMLError(f"it is nested more than {_MAX_YAML_DEPTH} levels deep\n{event.start_mark}")
+        if aliased > _MAX_ALIASED_CHARACTERS:
+            raise yaml.YAMLError(f"its aliases repeat more than 1 MiB of content\n{event.start_mark}")
+
+
+def _unexpected(path: Path, error: msgspec.ValidationError) -> SmtlError:
+    return SmtlError(f"{path}: the content is not as expected ({error}). Correct it, or export it again.")
