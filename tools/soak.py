@@ -1,15 +1,20 @@
 """Run the node for long under abuse: python -m tools.soak PACKS [--minutes 30].
 
 Real 640x480 frames loop at 30 Hz, with their stamps. The camera dies and returns once a minute, one frame
-in a hundred is broken, and a pack is swapped every 10 s, by the service and by its file in turn.
+in a hundred is broken, and a pack is swapped every 10 s, by the service and by its file in turn. Every
+output has a subscriber, a room or an object is shown every 45 s, and other programs keep the processor busy.
 """
 
 from __future__ import annotations
 
 import shutil
+import subprocess
+import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from contextlib import contextmanager
+from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -22,12 +27,13 @@ from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
 from smtl_perception.outputs import staged
 from smtl_perception.ros.session import Session, node_session
 from smtl_perception.runtime.pack_files import find_packs
-from smtl_perception.srv import LoadTask
+from smtl_perception.srv import LoadTask, Teach
 from tools.real_bags import RATE_HZ, write_tabletop
 from tools.stress import Rig, Shot, read_shots, resident_mb
 
 _LOOP_FRAMES = 150
 _SWAP_PERIOD_S, _DEATH_PERIOD_S, _DEAD_S = 10.0, 60.0, 3.0
+_SHOWING_PERIOD_S, _SHOWING_S = 45.0, 4.0
 _MOST_GROWTH, _LEAST_ANSWERED, _LONGEST_SWAP_S = 0.05, 0.99, 0.5
 
 
@@ -39,22 +45,27 @@ def main(
     threads: int = 2,
     boxes: str = "auto",
     max_objects: int = MAX_OBJECTS,
+    busy: Annotated[int, typer.Option(help="How many other programs compete for the processor.")] = 3,
 ) -> None:
-    """Print what happened; fail on a crash, growing memory, unanswered frames or a slow swap."""
-    with TemporaryDirectory() as scratch:
+    """Print what happened, and fail on a crash, growing memory or a failed showing.
+
+    With --busy 0, unanswered frames and slow swaps fail too.
+    """
+    with TemporaryDirectory() as scratch, _busy_programs(busy):
         shots = read_shots(write_tabletop(data, Path(scratch), _LOOP_FRAMES))
         folder = Path(scratch, "tasks")
         folder.mkdir()
         files = [Path(shutil.copy(file, folder)) for file in find_packs(packs).values()]
         options = {"threads": threads, "boxes": boxes, "max_objects": max_objects}
-        with node_session([folder], options) as session, ThreadPoolExecutor(1) as thread:
+        with node_session([folder], options) as session, ThreadPoolExecutor(2) as threads_pool:
             rig, stop = Rig(session, session.tasks), Event()
-            swapping = thread.submit(_swap, session, files, stop)
+            swapping = threads_pool.submit(_swap, session, files, stop)
+            showing = threads_pool.submit(_show, session, rig, stop)
             try:
                 good, memory_mb = _film(session, rig, shots, minutes * 60, rate_hz)
             finally:
                 stop.set()
-            swaps = swapping.result()
+            swaps, showings = swapping.result(), showing.result()
             time.sleep(2)
             answered, has_crashed = rig.complete(), session.process.process.poll() is not None
     has_crashed |= session.process.process.returncode != 0 or "Traceback" in session.process.log
@@ -81,7 +92,42 @@ def main(
             f"{lost} frames lost during them"
         )
     is_slow = any(end_s - start_s > _LONGEST_SWAP_S for spans in swaps.values() for start_s, end_s in spans)
-    raise typer.Exit(int(has_crashed or growth > _MOST_GROWTH or share < _LEAST_ANSWERED or is_slow))
+    print(f"showings: {sum(showings)} of {len(showings)} learned; busy programs: {busy}")
+    print("received:", ", ".join(f"{topic} {n}" for topic, n in sorted(rig.received.items())))
+    falls_behind = not busy and (share < _LEAST_ANSWERED or is_slow)
+    raise typer.Exit(int(has_crashed or growth > _MOST_GROWTH or not all(showings) or falls_behind))
+
+
+@contextmanager
+def _busy_programs(number: int) -> Iterator[None]:
+    programs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(number)]
+    try:
+        yield
+    finally:
+        for program in programs:
+            program.kill()
+            program.wait()
+
+
+def _show(session: Session, rig: Rig, stop: Event) -> list[bool]:
+    """Teach a room or an object, and forget it after the next wait. Return whether each was learned."""
+    client, learned = session.node.create_client(Teach, "perception/teach"), []
+
+    def ask(action: int, kind: str) -> bool:
+        request = Teach.Request(action=action, task=f"shown_{kind}", label="this", kind=kind)
+        return bool(client.call(request).success)
+
+    for kind in cycle(("place", "objects")):
+        rig.listen_to_everything()
+        if stop.wait(_SHOWING_PERIOD_S / 2):
+            break
+        has_started = ask(Teach.Request.START, kind)
+        time.sleep(_SHOWING_S)
+        learned.append(has_started and ask(Teach.Request.STOP, kind))
+        rig.listen_to_everything()
+        stop.wait(_SHOWING_PERIOD_S / 2 - _SHOWING_S)
+        ask(Teach.Request.FORGET, kind)
+    return learned
 
 
 def _film(

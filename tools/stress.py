@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import struct
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +61,7 @@ class Rig:
         self.sent_s: list[float] = []
         self.answered_s: dict[str, dict[int, float]] = {task: {} for task in tasks}
         self.diagnostics: dict[str, str] = {}
+        self.received: Counter[str] = Counter()
         self._numbers: dict[float, int] = {}
         node = self._node = session.node
         self._publishers = [new_publisher(node, kind, topic, _HISTORY) for topic, kind in _TOPICS.items()]
@@ -91,6 +94,24 @@ class Rig:
             if time.monotonic() - start_s >= length_s:
                 return
             self.send(shots[len(self.sent_s) % len(shots)], time.time())
+
+    def listen_to_everything(self) -> None:
+        """Subscribe to each of the node's topics that has no subscriber yet, and count its messages."""
+        namespace = self._node.get_namespace()
+        heard = {subscription.topic_name for subscription in self._node.subscriptions}
+        for topic, (type_name, *_) in self._node.get_publisher_names_and_types_by_node(
+            "perception", namespace
+        ):
+            if topic not in heard and (topic.startswith(namespace) or topic == "/tf"):
+                module, _, name = type_name.replace("/", ".").rpartition(".")
+                key = topic.removeprefix(f"{namespace}/perception/")
+                count = partial(self._count, key)
+                self._node.create_subscription(
+                    getattr(import_module(module), name), topic, count, 1, raw=True
+                )
+
+    def _count(self, topic: str, _: bytes) -> None:
+        self.received[topic] += 1
 
     def unplug(self) -> None:
         """Withdraw the camera's topics, as when its driver dies."""

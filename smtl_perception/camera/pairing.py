@@ -103,6 +103,11 @@ class Pairer:
         """Release everything that is waiting, as at the end of a stream."""
         return [self._release() for _ in range(len(self._waiting))]
 
+    def restart(self) -> None:
+        """Forget the colour so far, as when the camera is replaced by one with another clock."""
+        self._waiting.clear()
+        self._colour_stamp_s = -math.inf
+
     def _candidates(self, colour: _Entry) -> list[_Entry]:
         return [
             depth

@@ -9,6 +9,7 @@ from smtl_perception import __version__
 from smtl_perception.cli import benchmark, demo, packs, predict, replay, ros, score, teach
 from smtl_perception.cli.terminal import note
 from smtl_perception.errors import SmtlError
+from smtl_perception.threads import limit_library_threads
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo.demo, packs.train, packs.evaluate, packs.info, predict.predict, ros.bag, ros.play):
@@ -26,6 +27,7 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Print the ver
     if version:
         print(__version__)
         raise typer.Exit
+    limit_library_threads()
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from rclpy.node import Node
 
 from smtl_perception.ros.context import new_publisher
 from smtl_perception.ros.health import Interval, diagnose
-from smtl_perception.ros.notices import Notices
+from smtl_perception.ros.notices import Notices, printable
 from smtl_perception.ros.shelf import Shelf
 from smtl_perception.ros.stream import Stream
 
@@ -72,6 +72,8 @@ class Diagnostics:
             values[f"{name}_topic"], values[f"{name}_publishers"] = state.topic, len(state.offers)
             values[f"{name}_reliability"] = "reliable" if state.reliable else "best_effort"
             values[f"{name}_rate_hz"] = interval.rate_hz(name)
+            values[f"{name}_lost_hz"] = state.lost / interval.length_s
+        values["frame_id"] = printable(interval.frame_id or "")
         if "depth" in interval.inputs:
             values["paired_rate_hz"] = interval.paired / interval.length_s
             offset_s = stream.inbox.offset_s if interval.paired else interval.offset_s("depth")
@@ -90,12 +92,15 @@ class Diagnostics:
         for name, state in states.items():
             before = start.inputs.get(name)
             # An input that a new task called for has not had its time yet.
-            is_new = before is None or before.received > state.received
-            received = state.received - (0 if is_new or before is None else before.received)
-            inputs[name] = state._replace(received=received, just_appeared=state.just_appeared or is_new)
+            if before is None or before.received > state.received:
+                inputs[name] = state._replace(just_appeared=True)
+            else:
+                received, lost = state.received - before.received, max(0, state.lost - before.lost)
+                inputs[name] = state._replace(received=received, lost=lost)
         frozen = inputs["rgb"].received > 0 and states["rgb"].last_stamp_s == start.inputs["rgb"].last_stamp_s
         paired, matched = total.paired - start.paired, total.matched - start.matched
-        return Interval(inputs, total.length_s - start.length_s, now_s, paired, matched, frozen)
+        cameras = stream.inbox.cameras.frame_id, stream.inbox.ignored_cameras()
+        return Interval(inputs, total.length_s - start.length_s, now_s, paired, matched, frozen, *cameras)
 
     def _processing(self, stream: Stream) -> DiagnosticStatus:
         worker, seen_s = stream.worker, PERIOD_S * _PERIODS_SEEN

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from smtl_perception.ros.cameras import CAMERAS
 from smtl_perception.ros.settings import Settings
 
 _FUTURE_S = 1.0
+# Losing more of a camera's images than this is worth a warning.
+_TOLERATED_LOSS_SHARE, _TOLERATED_LOSSES = 0.1, 2
 
 
 class InputState(NamedTuple):
-    """An input. `offers` says for each publisher whether it is reliable."""
+    """An input. `offers` says whether each publisher is reliable, and `lost` counts what never arrived."""
 
     name: str
     topic: str
@@ -21,6 +24,7 @@ class InputState(NamedTuple):
     last_stamp_s: float | None
     similar_topics: list[str]
     just_appeared: bool
+    lost: int = 0
 
 
 class Interval(NamedTuple):
@@ -32,6 +36,8 @@ class Interval(NamedTuple):
     paired: int = 0
     matched: int = 0
     frozen: bool = False
+    frame_id: str | None = None
+    ignored_cameras: Sequence[str] = ()
 
     def rate_hz(self, name: str) -> float:
         """Return how often an input's messages came."""
@@ -50,8 +56,33 @@ def diagnose(interval: Interval, settings: Settings) -> dict[str, str]:
         if not state.just_appeared
     }
     if interval.inputs["rgb"].received:
-        problems |= _unpaired(interval, settings) | _odd_stamps(interval)
+        problems |= _unpaired(interval, settings) | _odd_stamps(interval) | _other_cameras(interval)
+    return problems | _losses(interval)
+
+
+def _losses(interval: Interval) -> dict[str, str]:
+    problems = {}
+    for state in interval.inputs.values():
+        sent = state.lost + state.received
+        if state.lost > max(_TOLERATED_LOSSES, _TOLERATED_LOSS_SHARE * sent):
+            reliable = "" if state.reliable else "publish and subscribe reliably, "
+            problems[f"{state.name} lost"] = (
+                f"{state.lost} of {sent} images on {state.topic} were lost in transport. On one machine, "
+                "start the camera's driver with the Fast DDS profile config/fastdds_shared_memory.xml. "
+                f"Otherwise {reliable}use the compressed topic, or lower the camera's size or rate."
+            )
     return problems
+
+
+def _other_cameras(interval: Interval) -> dict[str, str]:
+    if not interval.ignored_cameras:
+        return {}
+    others = ", ".join(map(repr, interval.ignored_cameras))
+    return {
+        "cameras": f"{len(interval.ignored_cameras) + 1} cameras publish on {interval.inputs['rgb'].topic}. "
+        f"Only the frame_id {interval.frame_id!r} is answered, and not {others}. Give each camera its own "
+        "topics and its own node."
+    }
 
 
 def _silent(inputs: dict[str, InputState], settings: Settings) -> list[tuple[InputState, str]]:

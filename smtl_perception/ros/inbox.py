@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from smtl_perception.camera.boxes.detections import DetectionMatcher
 from smtl_perception.camera.messages import RECENT_INFOS
 from smtl_perception.camera.pairing import Pair, Pairer
+from smtl_perception.camera.selection import CameraSelector
 from smtl_perception.ros.rates import FrameClock
 from smtl_perception.ros.settings import Settings
 
@@ -48,6 +49,7 @@ class Inbox:
         self.paired = self.skipped = self.matched = 0
         self.offset_s = math.nan
         self.pairer = Pairer(settings.pairing_slop_s, settings.pairing_wait_s)
+        self.cameras = CameraSelector()
         self._settings = settings
         self._matcher: DetectionMatcher[Shot, Packet] = DetectionMatcher(settings.detector_wait_s)
         self._clock = FrameClock()
@@ -83,24 +85,33 @@ class Inbox:
     def add_colour(self, packet: Packet) -> None:
         """Take a colour image."""
         with self._changed:
+            followed = self.cameras.frame_id
+            if not self.cameras.accepts_colour(packet.frame_id, packet.arrival_s):
+                return
+            if followed not in (None, packet.frame_id):
+                self._forget_camera(followed)
             self._keep(self.pairer.add_colour(packet, packet.stamp_s, packet.arrival_s))
             self._changed.notify()
 
     def add_depth(self, packet: Packet) -> None:
         """Take a depth image."""
         with self._changed:
-            self._keep(self.pairer.add_depth(packet, packet.stamp_s, packet.arrival_s))
+            if self._is_own(packet):
+                self._keep(self.pairer.add_depth(packet, packet.stamp_s, packet.arrival_s))
             if self._waiting:
                 self._changed.notify()
 
     def add_info(self, packet: Packet) -> None:
         """Take a calibration."""
         with self._changed:
-            self._infos.append(packet)
+            if self._is_own(packet):
+                self._infos.append(packet)
 
     def add_detections(self, packet: Packet) -> None:
         """Take a detector's boxes."""
         with self._changed:
+            if not self._is_own(packet):
+                return
             self._has_detector = True
             if shot := self._matcher.add_detections(packet, packet.stamp_s, packet.arrival_s):
                 self._match(shot, packet)
@@ -118,11 +129,26 @@ class Inbox:
                 self._changed.wait(None if deadline_s is None else deadline_s - now_s)
         return None
 
+    def ignored_cameras(self) -> list[str]:
+        """Name the cameras that publish on the same topic, and get no answers."""
+        with self._changed:
+            return self.cameras.ignored(time.monotonic())
+
     def close(self) -> None:
         """Make `take` return None from now on."""
         with self._changed:
             self._closed = True
             self._changed.notify()
+
+    def _is_own(self, packet: Packet) -> bool:
+        return self.cameras.accepts_other(packet.frame_id, packet.arrival_s)
+
+    def _forget_camera(self, frame_id: str | None) -> None:
+        self.pairer.restart()
+        self._matcher.clear()
+        self._waiting.clear()
+        self._detected = None
+        self._infos = deque((info for info in self._infos if info.frame_id != frame_id), RECENT_INFOS)
 
     def _keep(self, pairs: list[Pair]) -> None:
         for colour, depth in pairs:

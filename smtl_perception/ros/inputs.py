@@ -21,6 +21,7 @@ from smtl_perception.ros.packets import Packet
 _QUEUE_DEPTH = 5
 # How long a new publisher may take to send its first message.
 _WARM_UP_S = 2.0
+_IMAGES = {IMAGE, COMPRESSED_IMAGE}
 
 
 class _Link(NamedTuple):
@@ -45,7 +46,7 @@ class Input:
             Source(node.resolve_topic_name(source.topic), source.type_name) for source in sources
         ]
         self._wanted_reliability = reliability
-        self._received = 0
+        self._received = self._lost = 0
         self._unpublished_s = time.monotonic()
         self._last_stamp_s: float | None = None
         self._offers: list[bool] = []
@@ -77,6 +78,7 @@ class Input:
             reliable=self._link.reliable,
             offers=self._offers,
             received=self._received,
+            lost=self._lost,
             last_stamp_s=self._last_stamp_s,
             similar_topics=[] if self._offers else self._similar_topics(),
             just_appeared=bool(self._offers) and time.monotonic() - self._unpublished_s < _WARM_UP_S,
@@ -100,8 +102,8 @@ class Input:
         return self._link
 
     def _similar_topics(self) -> list[str]:
-        type_name, images = self._link.source.type_name, {IMAGE, COMPRESSED_IMAGE}
-        wanted = images if type_name in images else {type_name}
+        type_name = self._link.source.type_name
+        wanted = _IMAGES if type_name in _IMAGES else {type_name}
         own = self._node.resolve_topic_name("~") + "/"
         published = [
             topic
@@ -124,10 +126,16 @@ class Input:
                 durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
             ),
             # rclpy's own warning would announce a mismatch that `follow` is about to mend.
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            event_callbacks=SubscriptionEventCallbacks(
+                message_lost=self._count_lost if source.type_name in _IMAGES else None,
+                use_default_callbacks=False,
+            ),
             # A damaged message would otherwise raise inside the executor, which cannot recover.
             raw=True,
         )
+
+    def _count_lost(self, event: Any) -> None:
+        self._lost += event.total_count_change
 
     def _receive(self, packet: Packet) -> None:
         self._received += 1

@@ -15,6 +15,7 @@ from smtl_perception.errors import SmtlError
 # CDR's four-byte prefix says the byte order in its second byte, and a header starts with its stamp.
 _STAMPS = struct.Struct(">4xiI"), struct.Struct("<4xiI")
 _LENGTHS = struct.Struct(">I"), struct.Struct("<I")
+_LONGEST_FRAME_ID = 256
 
 
 class Packet(NamedTuple):
@@ -23,14 +24,20 @@ class Packet(NamedTuple):
     content: bytes
     message_type: Any
     stamp_s: float
+    frame_id: str
     arrival_s: float
 
     @classmethod
     def of(cls, content: bytes, message_type: Any) -> Packet:
-        """Read only the stamp."""
-        padded = content.ljust(_STAMPS[0].size, b"\0")
+        """Read only the header."""
+        start = _STAMPS[0].size + _LENGTHS[0].size
+        padded = content.ljust(start, b"\0")
         seconds, nanoseconds = _STAMPS[padded[1] & 1].unpack_from(padded)
-        return cls(content, message_type, seconds + nanoseconds / 1e9, time.monotonic())
+        (length,) = _LENGTHS[padded[1] & 1].unpack_from(padded, _STAMPS[0].size)
+        frame_id = (
+            content[start : start + min(length, _LONGEST_FRAME_ID)].rstrip(b"\0").decode(errors="replace")
+        )
+        return cls(content, message_type, seconds + nanoseconds / 1e9, frame_id, time.monotonic())
 
     def open(self) -> Any:
         """Return the message."""

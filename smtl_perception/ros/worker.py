@@ -19,7 +19,6 @@ from smtl_perception.ros.notices import Notices
 from smtl_perception.ros.packets import Packet
 from smtl_perception.ros.rates import RateLimiter
 from smtl_perception.ros.settings import Settings
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.tasks.answers import ObjectsAnswer, Result
 
@@ -76,6 +75,7 @@ class Worker:
         # Frames that run ahead of their detections must not reach the tracker, which is still behind them.
         self._ahead = Perception({}, perception.trunk, threads=settings.threads)
         self._limiter = RateLimiter()
+        self._frame_id: str | None = None
         self._sender = ThreadPoolExecutor(1, "sender")
         self._sending: Future[None] | None = None
         self._thread = Thread(target=self._run, name="perception", daemon=True)
@@ -90,8 +90,7 @@ class Worker:
 
     def _run(self) -> None:
         while work := self._inbox.take():
-            # Decoding, too, stays within the thread budget.
-            with self._notices.surviving("A frame was dropped"), one_thread_libraries():
+            with self._notices.surviving("A frame was dropped"):
                 try:
                     self._answer(work)
                 except Exception:
@@ -100,13 +99,19 @@ class Worker:
 
     def _answer(self, work: Work) -> None:
         start_s, settings = time.monotonic(), self.settings
+        if work.shot.colour.frame_id != self._frame_id:
+            self._frame_id = work.shot.colour.frame_id
+            self._perception.reset()
+        tasks = self._perception.tasks
         rates_hz = {
             name: settings.task(name).max_rate_hz
-            for name, task in self._perception.tasks.items()
+            for name, task in tasks.items()
             if (work.per_box if task.per_box else work.whole_frame)
         }
         due = self._limiter.due(rates_hz, work.shot.time_s)
-        if not due and not self._observers:
+        # The tracker sees every frame, so that ids do not depend on which tasks are due.
+        is_tracked = work.per_box and any(task.per_box for task in tasks.values())
+        if not (due or is_tracked or self._observers):
             return
         colour = work.shot.colour.open()
         depth, info = self._open(work.shot.depth, "Depth"), self._open(work.info, "camera_info")

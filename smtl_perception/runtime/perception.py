@@ -17,7 +17,7 @@ from smtl_perception.camera.depth import has_reading
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import checked_boxes
 from smtl_perception.runtime.backbone import Backbone
-from smtl_perception.runtime.lanes import Lanes, one_thread_libraries
+from smtl_perception.runtime.lanes import Lanes
 from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.task import Task, open_packs, read_pack, views_of
 from smtl_perception.runtime.trunk import Trunk
@@ -110,19 +110,18 @@ class Perception:
         given = None if boxes is None else checked_boxes(boxes, frame.size)
         has_depth = frame.depth_m is not None and self.uses_depth and has_reading(frame.depth_m)
         fed = {name: task for name, task in tasks.items() if has_depth or not task.needs_depth}
-        with one_thread_libraries():
-            # The whole-frame streams start first, so that finding boxes overlaps them.
-            look = Look(frame, self._lanes, has_one_view=self.trunk.threads > 1)
-            look.start({name: task for name, task in fed.items() if not task.per_box}, [(0, 0, *frame.size)])
-            source, things = "", None
-            # Objects are followed even while their tasks are skipped, so that ids depend on no task's rate.
-            if any(task.per_box for task in loaded.values()):
-                source, things = self._finder.things(frame, given)
+        # The whole-frame streams start first, so that finding boxes overlaps them.
+        look = Look(frame, self._lanes, has_one_view=self.trunk.threads > 1)
+        look.start({name: task for name, task in fed.items() if not task.per_box}, [(0, 0, *frame.size)])
+        source, sighting = "", Sighting(frame, [], [], [])
+        # Objects are followed even while their tasks are skipped, so that ids depend on no task's rate.
+        if any(task.per_box for task in loaded.values()):
+            source, things = self._finder.things(frame, given)
             found, extents = [x.box for x in things or []], [x.extent for x in things or []]
             if things is not None:
                 look.start({name: task for name, task in fed.items() if task.per_box}, found)
             sighting = Sighting(frame, found, extents, self._tracker.update(frame, found))
-            answers = {name: fed[name].rule.decide(rows, sighting) for name, rows in look.features()}
+        answers = {name: fed[name].rule.decide(rows, sighting) for name, rows in look.features()}
         answers = {name: answers.get(name) or task.rule.no_data() for name, task in tasks.items()}
         return Result(frame.stamp, {name: _sourced(answer, source) for name, answer in answers.items()})
 

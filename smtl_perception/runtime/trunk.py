@@ -13,7 +13,6 @@ import numpy as np
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.runtime.graph import Ranges
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.network import Network
 from smtl_perception.runtime.precision import usable_precision
 from smtl_perception.runtime.providers import usable_provider
@@ -102,9 +101,7 @@ class Trunk:
         every_range = (
             {**shared_ranges(version)[stream.encoding], **ranges} if self.precision == "int8" else None
         )
-        # BLAS rounds differently on more threads, which would tip some weights to another int8 step.
-        with one_thread_libraries():
-            own = {stage: self._network(stage, method, adapter, every_range) for stage in stream.adapted}
+        own = {stage: self._network(stage, method, adapter, every_range) for stage in stream.adapted}
         return Chain(stream, self._frozen_networks(stream.encoding, stream.shared, version) | own)
 
     def narrow(self, chains: Iterable[Chain]) -> None:

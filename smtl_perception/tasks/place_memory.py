@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, matmul
 from smtl_perception.tasks.resnet import CHANNELS
 from smtl_perception.tasks.streams import Input
 
@@ -42,7 +42,7 @@ class Describer:
 
     def __call__(self, cells: Array) -> Array:
         """Return the cells' descriptors."""
-        return unit((centred(cells) - self.mean) @ self.projection)
+        return unit(matmul(centred(cells) - self.mean, self.projection))
 
     def nightness(self, cells: Array) -> float:
         """Estimate, from 0 to 1, whether a frame is in other light than the taught ones."""
@@ -62,7 +62,7 @@ def likeness(keys: Array, query: Array) -> tuple[Array, Array]:
     """
     count, cells, length = keys.shape
     by_cell = keys.transpose(1, 0, 2).astype(np.float32, order="C").reshape(-1, length)
-    similarity = ((query / _INT8_UNIT) @ by_cell.T).reshape(cells, cells, count)
+    similarity = matmul(query / _INT8_UNIT, by_cell.T).reshape(cells, cells, count)
     best = similarity.max(axis=1)
     return (best.mean(axis=0) + similarity.max(axis=0).mean(axis=0)) / 2, best
 
@@ -77,7 +77,8 @@ class PlaceMemory:
     def shortlist(self, query: Array, usable: Array | None = None) -> Array:
         """Return the key frames that are most like a frame at a glance, and the likeliest of each room."""
         candidates = np.arange(len(self.keys)) if usable is None else np.flatnonzero(usable)
-        order = candidates[np.argsort(-(self._gists @ query.sum(axis=0))[candidates], kind="stable")]
+        similarity = matmul(self._gists, query.sum(axis=0)[:, None])[:, 0]
+        order = candidates[np.argsort(-similarity[candidates], kind="stable")]
         return np.union1d(order[:SHORTLIST], order[np.unique(self.rooms[order], return_index=True)[1]])
 
     def evidence(self, query: Array, nightness: float, usable: Array | None = None) -> Array:

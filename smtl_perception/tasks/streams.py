@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, matmul
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, Crop, Encoding
 from smtl_perception.tasks.resnet import CHANNELS, STAGES
 
@@ -42,7 +42,7 @@ class Tap(msgspec.Struct, frozen=True):
     def pool(self, maps: Any, averaging: Any) -> Any:
         """Turn NxHxWxC activations into a row of features each, in numpy or torch."""
         count, height, width, channels = maps.shape
-        cells = (averaging @ maps.reshape(count, height * width, channels)).reshape(count, -1)
+        cells = matmul(averaging, maps.reshape(count, height * width, channels)).reshape(count, -1)
         return (cells + 1e-4) ** 0.5 if self.root else cells
 
 

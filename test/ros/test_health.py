@@ -40,6 +40,11 @@ GONE = {"offers": [], "received": 0, "last_stamp_s": None}
         ({"rgb": {"last_stamp_s": 0.0}, "interval": {"frozen": True}}, ["Answers go on", "are zero"]),
         ({"interval": {"frozen": True}}, ["Answers go on", "frozen at 1000"]),
         ({"rgb": {"last_stamp_s": NOW_S + 60}}, ["Answers go on", "60.0 s in the future"]),
+        ({"rgb": {"received": 26, "lost": 54}}, ["54 of 80 images on /rgb", "fastdds_shared_memory"]),
+        (
+            {"interval": {"frame_id": "front", "ignored_cameras": ["rear"]}},
+            ["2 cameras", "'front'", "'rear'"],
+        ),
         ({"interval": {"now_s": 0.0}}, ["use_sim_time", "/clock"]),
     ],
 )
@@ -57,8 +62,17 @@ def test_each_problem_is_named_with_its_fix(case, words):
         {"rgb": {"received": 0, "just_appeared": True}},
         {"rgb": {"last_stamp_s": 5.0}},
         {"rgb": {"last_stamp_s": 0.0}},
+        {"rgb": {"lost": 3}},
     ],
-    ids=["all well", "no detector", "calibration sent once", "starting", "an old bag", "a loop from 0"],
+    ids=[
+        "all well",
+        "no detector",
+        "calibration sent once",
+        "starting",
+        "an old bag",
+        "a loop from 0",
+        "a rare loss",
+    ],
 )
 def test_what_is_normal_is_not_reported(case):
     assert problems(**case) == []

@@ -6,7 +6,7 @@ from smtl_perception.ros.settings import Settings
 
 
 def packet(stamp_s):
-    return SimpleNamespace(stamp_s=stamp_s, arrival_s=time.monotonic())
+    return SimpleNamespace(stamp_s=stamp_s, frame_id="eye", arrival_s=time.monotonic())
 
 
 def new_inbox(**settings):
@@ -33,7 +33,7 @@ def test_frames_queue_during_a_swap_unless_that_would_lag():
     for stamp_s in (1, 2, 3):
         inbox.add_colour(packet(stamp_s))
     assert [take(inbox)[0], take(inbox)[0], inbox.skipped] == [1, 2, 0]
-    inbox.add_colour(SimpleNamespace(stamp_s=4, arrival_s=time.monotonic() + 0.6))
+    inbox.add_colour(SimpleNamespace(stamp_s=4, frame_id="eye", arrival_s=time.monotonic() + 0.6))
     assert [take(inbox)[0], inbox.skipped] == [4, 1]
     for stamp_s in range(5, 50):
         inbox.add_colour(packet(stamp_s))

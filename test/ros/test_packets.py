@@ -20,6 +20,7 @@ def test_an_image_is_read_whole_in_either_byte_order_or_refused(frame_id, encodi
     types, name = ros2_types(), "sensor_msgs/msg/Image"
     stored = types.deserialize_cdr(serialize_message(image), name)
     content = bytes(types.serialize_cdr(stored, name, little_endian=little))
+    assert Packet.of(content, Image)[2:4] == (12, frame_id)
     found = vars(Packet.of(content, Image).open())
     assert Image(**found | {"data": array("B", bytes(found["data"]))}) == image
     with pytest.raises(SmtlError, match="cut off"):

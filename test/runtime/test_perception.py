@@ -4,10 +4,12 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import OpenBLASController, threadpool_limits
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.camera.regions import overlap
@@ -78,6 +80,32 @@ def test_answers_do_not_depend_on_the_threads_that_blas_has(packs, table_view):
             return Perception.load(packs).process_frame(table_view[0])
 
     assert run(1) == run(2)
+
+
+def test_the_library_changes_no_thread_count_of_the_process(packs, table_view, monkeypatch):
+    """OpenCV crashes if its count changes while the program's other threads use it."""
+    changes = []
+    monkeypatch.setattr(cv2, "setNumThreads", changes.append)
+    monkeypatch.setattr(OpenBLASController, "set_num_threads", lambda _, count: changes.append(count))
+    perception = Perception.load(packs)
+    perception.put("again", perception.prepare(packs / "objects.safetensors"))
+    assert perception.process_frame(table_view[0]).tasks["again"].objects
+    assert changes == []
+
+
+def test_a_frame_task_leaves_the_ids_of_a_task_that_is_swapped_out_and_in_alone(packs, table_view):
+    def ids(*others):
+        perception = Perception.load([packs / f"{name}.safetensors" for name in ("objects", *others)])
+        perception.process_frame(replace(table_view[0], stamp=0.0))
+        perception.remove("objects")
+        if others:
+            perception.process_frame(replace(table_view[0], stamp=1.5))
+        perception.put("objects", perception.prepare(packs / "objects.safetensors"))
+        return [
+            x.id for x in perception.process_frame(replace(table_view[0], stamp=2.0)).tasks["objects"].objects
+        ]
+
+    assert ids() == ids("scene") != []
 
 
 def test_shared_stages_run_once_and_boxes_in_batches(perception, table_view, monkeypatch):

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from smtl_perception.arrays import Array, softmax
+from smtl_perception.arrays import Array, matmul, softmax
 from smtl_perception.camera.blank import is_blank
 from smtl_perception.camera.boxes.extents import Extent
 from smtl_perception.camera.boxes.tracking import Track
@@ -77,4 +77,4 @@ class Classifier(Kind):
 
     def probabilities(self, features: Array) -> Array:
         """Return each row's probability of each label."""
-        return softmax(features @ self._weight + self._bias)
+        return softmax(matmul(features, self._weight) + self._bias)

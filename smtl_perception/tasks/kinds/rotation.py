@@ -8,7 +8,7 @@ from collections.abc import Callable
 import msgspec
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, matmul
 from smtl_perception.camera.geometry import turn_to_ray
 from smtl_perception.tasks.answers import ObjectsAnswer
 from smtl_perception.tasks.kinds.base import Sighting
@@ -75,7 +75,7 @@ def _shared_quaternion(pack: Pack) -> _Turn:
     )
 
     def turn(features: Array, named: list[str]) -> tuple[Array, Array]:
-        quaternions = (features @ weight + bias).astype(np.float64)
+        quaternions = (matmul(features, weight) + bias).astype(np.float64)
         lengths = np.maximum(np.linalg.norm(quaternions, axis=1), 1e-12)
         return np.array([rotated_axes(unit).T for unit in quaternions / lengths[:, None]]), lengths
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from smtl_perception.arrays import Array
+from smtl_perception.arrays import Array, matmul
 from smtl_perception.tasks.answers import Guess
 from smtl_perception.tasks.kinds.objects import Objects
 from smtl_perception.tasks.pack import Pack
@@ -37,7 +37,7 @@ class ShownObjects(Objects):
 
     def probabilities(self, features: Array) -> Array:
         """Return each row's probability of each label, and of something else."""
-        likeness = (self._exemplars @ directions(features, self._input).T).max(axis=1).T
+        likeness = matmul(self._exemplars, directions(features, self._input).T).max(axis=1).T
         distances = np.maximum(1 - likeness, 0)
         odds_against = (distances / self._even_distance) ** self._distance_power
         shown = super().probabilities(features) / (1 + odds_against)
