@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from smtl_perception.arrays import Tensors
-from smtl_perception.tasks.methods.base import Layers, Method, Weights, norm_as_affine
-from smtl_perception.tasks.resnet import STEM, Conv
+from smtl_perception.tasks.methods.base import STATISTICS, Layers, Method, Weights, norm_as_affine
+from smtl_perception.tasks.resnet import NORM_EPSILON, STEM, Conv
 
 _FIRST_SPREAD = 1e-4
 
@@ -21,11 +21,16 @@ class Series(Method):
     pace = 0.3
 
     def start(self, conv: Conv, backbone: Tensors, rng: np.random.Generator) -> Tensors:
-        """Start with A near zero."""
+        """Start with A near zero, and with an inner batch norm that leaves z as it is.
+
+        The backbone's z has a standard deviation of 0.1 to 0.8. A scale of 1 would enlarge A's input by its
+        inverse, and so the effect of each SGD step by up to a hundred, which overwrites ImageNet's features.
+        """
         if conv is STEM:
             return {}
-        ones, zeros = np.ones(conv.outputs), np.zeros(conv.outputs)
-        norm = {"weight": ones, "bias": zeros, "running_mean": zeros, "running_var": ones}
+        mean, variance = (backbone[conv.norm + part] for part in STATISTICS)
+        deviation = np.sqrt(variance + NORM_EPSILON)
+        norm = {"weight": deviation, "bias": mean, "running_mean": mean, "running_var": variance}
         mix = rng.normal(0, _FIRST_SPREAD, (conv.outputs, conv.outputs))
         return {f"{conv.name}.mix": mix} | {f"{conv.name}.norm.{part}": x for part, x in norm.items()}
 
