@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.folders import subfolders_of
+from smtl_perception.datasets.folders import files_of, subfolders_of
 from smtl_perception.datasets.poses import POSE_SPLITS, SQUARE_M, Posed, posed_samples, square_at
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
 from smtl_perception.datasets.splits import chosen_split
@@ -28,6 +28,8 @@ _LEAST_VISIBLE = 0.1
 _POSES = ("scene_gt.json", "scene_gt.yml", "gt.yml")
 _CAMERAS = ("scene_camera.json", "scene_camera.yml", "info.yml")
 _VISIBILITY = ("scene_gt_info.json", "scene_gt_info.yml")
+# With several sensors, each file and folder ends in its sensor's name: scene_gt_cam1.json, rgb_cam1.
+_SENSOR_POSES = re.compile(r"scene_gt(_(?!info|coco)\w+)\.json")
 _T = TypeVar("_T")
 _Matrix = Annotated[list[float], msgspec.Meta(min_length=9, max_length=9)]
 _Xywh = tuple[float, float, float, float]
@@ -61,7 +63,7 @@ class _Models(NamedTuple):
 
 def read_bop(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read a data set, one of its parts such as `test`, or one scene; None for any other layout."""
-    if _first(path, _POSES):
+    if _sensors(path):
         root, parts = path.resolve().parent.parent, {"": [path]}
     elif scenes := _scenes(path):
         root, parts = path.resolve().parent, {"": scenes}
@@ -78,17 +80,28 @@ def read_bop(path: Path, split: str | None = None) -> list[Sample] | None:
         raise SmtlError(f"{path}: cannot tell which of {', '.join(sides)} to train on. Give one of them.")
     has_sides = len(set(sides.values())) > 1
     split = chosen_split(path, split, () if has_sides else POSE_SPLITS)
-    objects = [x for name in sides for scene in parts[name] for x in _objects(scene, sides[name], models)]
+    views = [
+        (scene, sensor, sides[name]) for name in sides for scene in parts[name] for sensor in _sensors(scene)
+    ]
+    objects = [posed for view in views for posed in _objects(*view, models)]
     return posed_samples(objects, split)
 
 
-def _first(folder: Path, names: Sequence[str]) -> Path | None:
-    return next((folder / name for name in names if (folder / name).is_file()), None)
+def _first(folder: Path, names: Sequence[str], sensor: str = "") -> Path | None:
+    files = (folder / name.replace(".", f"{sensor}.") for name in names)
+    return next((file for file in files if file.is_file()), None)
+
+
+def _sensors(scene: Path) -> list[str]:
+    """List the endings of a scene's sensors, such as `_cam1`. A scene of one sensor has the empty ending."""
+    if _first(scene, _POSES):
+        return [""]
+    return [match[1] for file in files_of(scene, ".json") if (match := _SENSOR_POSES.fullmatch(file.name))]
 
 
 def _scenes(part: Path) -> list[Path]:
     numbered = [folder for folder in subfolders_of(part) if folder.name.isdecimal()]
-    scenes = [folder for folder in numbered if _first(folder, _POSES)]
+    scenes = [folder for folder in numbered if _sensors(folder)]
     for folder in numbered:
         if folder not in scenes and (scenes or _first(folder, _CAMERAS)):
             _log.warning("%s has no %s, so it is left out.", folder, _POSES[0])
@@ -99,7 +112,7 @@ def _by_id(file: Path, entry: type[_T]) -> dict[int, _T]:
     decode: Any = msgspec.json.decode if file.suffix == ".json" else msgspec.yaml.decode
     try:
         entries: dict[int, _T] = decode(read_text(file), type=dict[int, entry], strict=False)  # type: ignore[valid-type]
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise SmtlError(f"{file}: this is not BOP's format ({error}). Restore the file.") from error
     return entries
 
@@ -124,17 +137,21 @@ def _images(folder: Path) -> dict[int, Path]:
     return {int(x.stem): x for x in files if x.stem.isdecimal() and x.suffix.lower() in IMAGE_SUFFIXES}
 
 
-def _objects(scene: Path, side: str | None, models: _Models) -> Iterator[Posed]:
-    pose_file, camera_file = (_first(scene, names) or scene / names[0] for names in (_POSES, _CAMERAS))
-    visibility_file = _first(scene, _VISIBILITY)
+def _objects(scene: Path, sensor: str, side: str | None, models: _Models) -> Iterator[Posed]:
+    pose_file, camera_file = (
+        _first(scene, names, sensor) or scene / names[0].replace(".", f"{sensor}.")
+        for names in (_POSES, _CAMERAS)
+    )
+    visibility_file = _first(scene, _VISIBILITY, sensor)
     cameras = _by_id(camera_file, _Camera)
     visibility = _by_id(visibility_file, list[_Visibility]) if visibility_file else {}
-    colours, depths = _images(scene / "rgb") or _images(scene / "gray"), _images(scene / "depth")
+    colours = _images(scene / f"rgb{sensor}") or _images(scene / f"gray{sensor}")
+    depths = _images(scene / f"depth{sensor}")
     for frame, poses in sorted(_by_id(pose_file, list[_Pose]).items()):
         origin = f"{pose_file}, frame {frame}"
         views = visibility.get(frame, []) if visibility_file else [_Visibility()] * len(poses)
         for file, is_complete in (
-            (scene / "rgb", frame in colours),
+            (scene / f"rgb{sensor}", frame in colours),
             (camera_file, frame in cameras),
             (visibility_file, len(views) == len(poses)),
         ):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from smtl_perception.datasets.bag_samples import read_bag_samples
 from smtl_perception.datasets.bop import read_bop
+from smtl_perception.datasets.coco import read_coco
 from smtl_perception.datasets.cold import read_cold
 from smtl_perception.datasets.folders import read_label_folders
 from smtl_perception.datasets.labels_csv import read_labels_csv
@@ -15,6 +17,8 @@ from smtl_perception.datasets.nyu import read_nyu
 from smtl_perception.datasets.robotvision import read_robotvision
 from smtl_perception.datasets.rod import read_rod
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.tum import read_tum
+from smtl_perception.datasets.yolo import read_yolo
 from smtl_perception.errors import SmtlError
 
 # The first reader that does not return None has recognised the layout.
@@ -27,6 +31,9 @@ LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
     read_rod,
     read_cold,
     read_robotvision,
+    read_tum,
+    read_yolo,
+    read_coco,
 )
 
 
@@ -34,10 +41,8 @@ def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
-    try:
+    with _named_failures():
         samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
-    except OSError as error:
-        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error
     if samples == []:
         raise SmtlError(f"{path}: the data lists no images. Add some.")
     return samples
@@ -48,15 +53,25 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
 
     `split` picks among the layout's official splits, such as ROD's ten trials.
     """
-    samples = find_dataset(path, split) or read_label_folders(path, split)
+    with _named_failures():
+        samples = find_dataset(path, split) or read_label_folders(path, split)
     if samples is None:
         raise SmtlError(
             f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
-            "a COLD run, a RobotVision sequence, or the top folder of ROD, LineMOD, BOP or NYU Depth V2."
+            "a COCO or YOLO export, a COLD run, a RobotVision sequence, "
+            "or the top folder of ROD, LineMOD, BOP or NYU Depth V2."
         )
     if bare := next((sample for sample in samples if not sample.label), None):
         raise SmtlError(
             f"{bare.image} has no label. Give a labelled sequence: a contest's image names its area, "
-            "and a COLD run has localization/places.lst."
+            "and a COLD run has localization/places.lst. A TUM sequence has no labels."
         )
     return samples
+
+
+@contextmanager
+def _named_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error

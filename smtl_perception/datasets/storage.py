@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
+import io
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Protocol
 
 import cv2
@@ -12,12 +13,15 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, declared_size
-from smtl_perception.camera.frame import MAX_PIXELS
+from smtl_perception.datasets.headers import check_size, damaged, read_header
 from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 1 << 30
-_PEEK_BYTES = 1 << 16
+# These do not say their size, their unit, or whether depth runs along the axis or along each ray.
+UNREADABLE_DEPTH_SUFFIXES = (".exr", ".pfm", ".npz", ".raw", ".bin", ".h5", ".hdf5", ".mat", ".pt", ".pkl")
+# No depth camera sees only what is further than this, or anything nearer than as many millimetres.
+_FARTHEST_FOREGROUND_M = 50
 
 
 class Storage(Protocol):
@@ -35,9 +39,9 @@ class Storage(Protocol):
 
 @dataclass(frozen=True)
 class ImageFiles:
-    """One file for each image, in any format that OpenCV reads."""
+    """One file for each image. Without a unit, depth is integer millimetres or float metres."""
 
-    depth_unit_mm: float = 1.0
+    depth_unit_mm: float | None = None
 
     def colour(self, path: Path) -> Array:
         """Return HxWx3 uint8 RGB."""
@@ -55,9 +59,20 @@ class ImageFiles:
 
     def depth(self, path: Path) -> Array:
         """Return uint16 millimetres or float metres."""
-        depth = _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
-        if self.depth_unit_mm == 1:
+        if (suffix := path.suffix.lower()) in UNREADABLE_DEPTH_SUFFIXES:
+            raise SmtlError(
+                f"{path}: {suffix} depth cannot be read. Save the distance along the optical axis "
+                "as a 16-bit PNG of millimetres, or as a .npy of float metres."
+            )
+        depth = (
+            _npy_depth(path) if suffix == ".npy" else _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
+        )
+        if self.depth_unit_mm is None:
+            return _in_plain_units(path, depth)
+        if self.depth_unit_mm == 1 and depth.dtype.kind != "f":
             return depth
+        if depth.dtype == np.uint8:
+            raise SmtlError(f"{path}: the depth has 8 bits, so it is only a picture of depth. Give 16 bits.")
         return np.multiply(depth, self.depth_unit_mm / 1000, dtype=np.float32)
 
     def content(self, path: Path) -> bytes:
@@ -88,14 +103,6 @@ def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     return decoded(path, read_bytes(path, most_bytes))
 
 
-def peek_text(path: Path) -> str:
-    """Return the start of any file, well enough to recognise it by what it has in ASCII."""
-    with path.open("rb") as file:
-        start = file.read(_PEEK_BYTES)
-    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return start.decode("utf-16" if is_wide else "utf-8-sig", errors="ignore")
-
-
 def millimetres(depth_m: Array) -> Array:
     """Return depth as it is stored: uint16, with no reading for what is too far to fit."""
     depth_mm = np.rint(depth_m * 1000)
@@ -103,29 +110,47 @@ def millimetres(depth_m: Array) -> Array:
 
 
 def _decode(path: Path, content: bytes, flags: int) -> Array:
-    # Phones keep HEIC under a .jpg name too.
-    if content[4:8] == b"ftyp":
-        raise SmtlError(f"{path}: HEIC and AVIF images cannot be read. Convert them to JPEG or PNG.")
-    damaged = f"{path}: the image is damaged, cut off or of an unknown format. Replace or remove it."
+    # These two are also checked to be whole, as a camera's messages are.
     if content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
         try:
             size = declared_size(content)
         except SmtlError as error:
-            raise SmtlError(damaged) from error
-        _check_size(path, *size)
+            raise damaged(path) from error
+        check_size(path, *size)
+    else:
+        read_header(path, io.BytesIO(content))
     try:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error as error:
-        raise SmtlError(damaged) from error
+        raise damaged(path) from error
     if image is None:
-        raise SmtlError(damaged)
-    _check_size(path, image.shape[1], image.shape[0])
+        raise damaged(path)
     return image
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
+def _npy_depth(path: Path) -> Array:
+    try:
+        # Mapping reads only the header, and never unpickles.
+        mapped = np.lib.format.open_memmap(path, mode="r").squeeze()
+    except (OSError, ValueError, OverflowError, SyntaxError, TokenError) as error:
         raise SmtlError(
-            f"{path}: the image is {width}x{height}; the limit is {MAX_PIXELS // 10**6} megapixels. "
-            "Scale it down."
-        )
+            f"{path}: cannot read an array of numbers ({error}). Save it with numpy.save."
+        ) from error
+    if mapped.ndim != 2 or mapped.dtype.kind not in "uif":
+        raise SmtlError(f"{path}: the depth is {mapped.dtype} of shape {mapped.shape}. Give HxW numbers.")
+    check_size(path, mapped.shape[1], mapped.shape[0])
+    return np.array(mapped, mapped.dtype.newbyteorder("="), order="C")
+
+
+def _in_plain_units(path: Path, depth: Array) -> Array:
+    """Take whole numbers for millimetres, and refuse floats that cannot be metres."""
+    if depth.dtype.kind == "f":
+        readings = depth[np.isfinite(depth) & (depth > 0)]
+        if 100 * np.count_nonzero(readings <= _FARTHEST_FOREGROUND_M) < len(readings):
+            raise SmtlError(
+                f"{path}: float depth is read as metres, but its median is {np.median(readings):g}. "
+                "Save millimetres as uint16, or divide them by 1000."
+            )
+    elif depth.dtype.itemsize > 1 and depth.dtype != np.uint16:
+        return np.multiply(depth, 0.001, dtype=np.float32)
+    return depth

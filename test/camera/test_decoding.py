@@ -195,6 +195,13 @@ def test_bad_images_are_refused_with_a_reason(decode, message, reason):
         decode(message)
 
 
+@pytest.mark.parametrize("suffix", [".tif", ".webp", ".bmp"])
+def test_a_format_whose_size_is_not_checked_is_never_decoded(suffix):
+    for decode in decode_colour, decode_depth:
+        with pytest.raises(SmtlError, match="not a whole JPEG or PNG"):
+            decode(compressed(packed(ORANGE, suffix), "png"))
+
+
 def test_a_huge_declared_size_is_refused_before_memory_is_taken():
     png, jpeg = bytearray(packed(ORANGE)), bytearray(packed(ORANGE, ".jpg"))
     struct.pack_into(">II", png, 16, 9000, 9000)

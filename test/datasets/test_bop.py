@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -70,3 +71,21 @@ def test_the_real_frames(real_data):
 def test_every_real_object_is_on_both_sides(real_data, split):
     samples = read_dataset(real_data / "lmo_crops", split)
     assert (len(samples), len({(x.label, x.split) for x in samples})) == (1129, 16)
+
+
+def test_every_sensor_of_a_scene_is_read_with_its_own_files(write_bop):
+    single = read_dataset(data := write_bop("ipd"))
+    scene = data / "test/000002"
+    for item in list(scene.iterdir()):
+        (shutil.copytree if item.is_dir() else shutil.copy)(item, item.with_stem(f"{item.stem}_cam1"))
+        item.rename(item.with_stem(f"{item.stem.replace('rgb', 'gray')}_xyz"))
+    (scene / "scene_gt_coco_xyz.json").write_text("{}")
+    camera = scene / "scene_camera_xyz.json"
+    camera.write_text(camera.read_text().replace("50", "70"))
+    samples = read_dataset(data)
+    assert [(x.label, x.box, x.split) for x in samples] == [(x.label, x.box, x.split) for x in single] * 2
+    assert {(x.image.parent.name, x.depth.parent.name, x.intrinsics.fx) for x in samples} == {
+        ("rgb_cam1", "depth_cam1", 50),
+        ("gray_xyz", "depth_xyz", 70),
+    }
+    assert samples == read_dataset(scene)
