@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from smtl_perception.datasets.sample import SPLITS
-from smtl_perception.datasets.spelling import is_one_line, normal_text
+from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.datasets.table import Row, header_of, read_table
 from smtl_perception.errors import SmtlError
 
@@ -43,7 +43,7 @@ def has_spans(table: Path) -> bool:
 
 def read_spans(table: Path) -> list[Span]:
     """Read and check every row."""
-    spans = [_span(row) for row in read_table(table, _COLUMNS)]
+    spans = [_span(row) for row in read_table(table, _COLUMNS, numeric=("start", "end"))]
     if not spans:
         raise SmtlError(f"{table} lists no spans. Add rows such as 0,12.5,Kitchen.")
     if 0 < len(blank := [span for span in spans if not span.split]) < len(spans):
@@ -78,20 +78,12 @@ class Timeline:
 
 
 def _span(row: Row) -> Span:
-    start_s, end_s, label = _seconds(row, "start"), _seconds(row, "end"), normal_text(row.text("label") or "")
+    start_s, end_s = _seconds(row, "start"), _seconds(row, "end")
     if end_s <= start_s:
         raise row.error(f"the span ends at {row.text('end')}, which is not after its start. Correct it.")
-    if not label or not is_one_line(label):
-        raise row.error(f"the label is {label!r}. Give plain text, or remove the row.")
-    clock = _choice(row, "clock", _CLOCKS) or ("elapsed" if ":" in row.cells["end"] else None)
-    split, group = SPLITS.get(_choice(row, "split", SPLITS)), normal_text(row.text("group") or "")
-    return Span(start_s, end_s, clock, label, split, group or None, row)
-
-
-def _choice(row: Row, column: str, choices: Collection[str]) -> str:
-    if (text := (row.text(column) or "").lower()) and text not in choices:
-        raise row.error(f"{column} is {row.text(column)!r}. Give one of: {', '.join(choices)}.")
-    return text
+    clock = row.choice("clock", _CLOCKS) or ("elapsed" if ":" in row.cells["end"] else None)
+    split, group = SPLITS.get(row.choice("split", SPLITS)), normal_text(row.text("group") or "")
+    return Span(start_s, end_s, clock, row.label(), split, group or None, row)
 
 
 def _seconds(row: Row, column: str) -> float:

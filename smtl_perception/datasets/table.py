@@ -3,46 +3,60 @@
 from __future__ import annotations
 
 import csv
-import io
+import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from smtl_perception.datasets.spelling import trimmed
-from smtl_perception.datasets.storage import peek_text, read_text
+from smtl_perception.datasets.spelling import is_one_line, normal_text, trimmed
+from smtl_perception.datasets.storage import read_text
+from smtl_perception.datasets.text import lines_of, start_of
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 256 << 20
-_DELIMITERS = ",;\t|"
+_MAX_LINE = 1 << 20
 _HEADER_WITHIN_ROWS = 20
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_WITH_COMMA = re.compile(r"[-+]?\d+,\d+")
+_MAYBE_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,])\d{3}")
 # Apostrophes count, so that text which really starts with one is read back whole.
 _FORMULA = re.compile(r"'*[=+\-@]")
-_Lines = Iterator[tuple[int, list[str]]]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Row:
-    """A table's row, which knows where it came from."""
+    """A row's `cells` by their columns' names, and its `values` in order, with those that have no header."""
 
-    file: Path
+    table: Table
     line: int
     cells: dict[str, str]
-    decimal_mark: str = "."
+    values: list[str]
 
     def error(self, message: str) -> SmtlError:
         """Return an error that points at this row."""
-        return SmtlError(f"{self.file}, line {self.line}: {message}")
+        return SmtlError(f"{self.table.file}, line {self.line}: {message}")
 
     def text(self, column: str) -> str | None:
         """Return a cell, or None if it is empty or there is no such column."""
         return self.cells.get(column) or None
+
+    def label(self) -> str:
+        """Return the label, spelt as every source of labels spells it."""
+        if not (label := normal_text(self.text("label") or "")):
+            raise self.error("label is empty. Fill it in, or remove the row.")
+        if not is_one_line(label):
+            raise self.error(f"the label {label!r} holds a control character. Remove it.")
+        return label
+
+    def choice(self, column: str, choices: Collection[str]) -> str:
+        """Return a cell in lower case, which must be empty or one of the choices."""
+        if (text := (self.text(column) or "").lower()) and text not in choices:
+            raise self.error(f"{column} is {self.text(column)!r}. Give one of: {', '.join(choices)}.")
+        return text
 
     def numbers(self, *columns: str) -> tuple[float, ...] | None:
         """Return cells that must be filled in together, or None if none is."""
@@ -55,9 +69,9 @@ class Row:
 
     def _number(self, column: str) -> float:
         text = self.cells[column].replace("\N{MINUS SIGN}", "-")
-        if (match := _MAYBE_THOUSANDS.fullmatch(text)) and match[1] != self.decimal_mark:
-            whole, fraction = text.replace(match[1], ""), text.replace(match[1], self.decimal_mark)
-            raise self.error(f"{column} is {text!r}, which can be read two ways. Give {whole} or {fraction}.")
+        if (match := _MAYBE_THOUSANDS.fullmatch(text)) and self.table.decimal_marks != {match[1]}:
+            whole = text.replace(match[1], "")
+            raise self.error(f"{column} is {text!r}, which can be read two ways. Give {whole} or {text}0.")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -67,20 +81,62 @@ class Row:
         return value
 
 
-def read_table(file: Path, required: Sequence[str]) -> Iterator[Row]:
-    """Yield the rows below the header that has the `required` columns, whose names are put in lower case."""
-    try:
-        yield from _rows(file, read_text(file, MAX_BYTES), required)
-    except csv.Error as error:
-        raise SmtlError(f"{file}: cannot read the table ({error}). Close any open quotation mark.") from error
+class Table:
+    """The rows below the header that has the `required` columns. They are parsed as they are asked for."""
+
+    def __init__(self, file: Path, text: str, required: Sequence[str], numeric: Sequence[str] = ()) -> None:
+        self.file, self._text, self._required, self._numeric = file, text, required, numeric
+        for delimiter in ",;\t|":
+            titles: list[str] = []
+            for _, header in islice(_records(file, text[:_MAX_LINE], delimiter), _HEADER_WITHIN_ROWS):
+                if set(required) <= set(columns := [name.lower() for name in header]):
+                    self.header, self.columns = header, columns
+                    self.titles, self._delimiter = titles, delimiter
+                    return
+                titles.append(" ".join(filter(None, header)))
+        raise SmtlError(f"{file}: no header row names the columns {', '.join(required)}. Add one.")
+
+    def __iter__(self) -> Iterator[Row]:
+        if twice := [name for name, count in Counter(self.columns).items() if name and count > 1]:
+            raise SmtlError(f"{self.file}: the column {twice[0]!r} appears twice. Remove one.")
+        for line, values in islice(_records(self.file, self._text, self._delimiter), len(self.titles), None):
+            if [value.lower() for value in values] == self.columns:
+                continue
+            row = Row(self, line, dict(zip(self.columns, values, strict=False)), values)
+            if any(values[len(self.columns) :]):
+                raise row.error(f"there are more cells than columns. Quote values with {self._delimiter!r}.")
+            if any(self._swallows_rows(index, value) for index, value in enumerate(values) if "\n" in value):
+                raise row.error("a value runs over several lines. Close its quotation marks, or join them.")
+            yield row
+
+    def _swallows_rows(self, index: int, value: str) -> bool:
+        """A note may have several lines, but a stray quotation mark in one would take in the rows below."""
+        delimiters_below = value.partition("\n")[2].count(self._delimiter)
+        return self.columns[index] in self._required or delimiters_below >= max(1, index)
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The marks of the numeric columns' unambiguous numbers; a point if there are none."""
+        numbers = (row.cells.get(column, "") for row in self for column in self._numeric)
+        unambiguous = (number for number in numbers if not _MAYBE_THOUSANDS.fullmatch(number))
+        return {mark for number in unambiguous for mark in ".," if mark in number} or {"."}
+
+
+def read_table(file: Path, required: Sequence[str], numeric: Sequence[str] = ()) -> Table:
+    """Open a table. Only its `numeric` columns tell whether 1,200 has a decimal comma."""
+    table = Table(file, read_text(file, MAX_BYTES), required, numeric)
+    # Sorting a sheet can put rows above its header.
+    if titles := [repr(title[:60]) for title in table.titles if not title.startswith("sep=")]:
+        _log.warning("%s: skipped above the header: %s.", file, ", ".join(titles))
+    return table
 
 
 def header_of(file: Path, required: Sequence[str]) -> list[str]:
-    """Glance at a file of any kind: return its columns if it is a table with the `required` ones."""
-    with suppress(OSError, csv.Error):
-        if found := _header(peek_text(file), required):
-            return found[0]
-    return []
+    """Return the columns of a file of any kind, if it is a table with the `required` ones."""
+    try:
+        return Table(file, start_of(file), required).columns
+    except SmtlError:
+        return []
 
 
 def text_cell(text: str) -> str:
@@ -94,46 +150,20 @@ def _cell(raw: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _lines(text: str, delimiter: str) -> _Lines:
+def _records(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that is not empty, with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(map(_within_limit, lines_of(text)), delimiter=delimiter, skipinitialspace=True)
     line = 1
-    for raw in reader:
-        if any(cells := list(map(_cell, raw))):
-            yield line, cells
-        line = reader.line_num + 1
+    try:
+        for raw in reader:
+            if any(cells := list(map(_cell, raw))):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise SmtlError(f"{file}, line {line}: {error}. Close any open quotation mark.") from error
 
 
-def _header(text: str, required: Sequence[str]) -> tuple[list[str], str, _Lines] | None:
-    """Return the columns' names, the delimiter that parts them, and the lines below."""
-    for delimiter in _DELIMITERS:
-        below = _lines(text, delimiter)
-        headers = ([name.lower() for name in cells] for _, cells in islice(below, _HEADER_WITHIN_ROWS))
-        if header := next((names for names in headers if set(required) <= set(names)), None):
-            return header, delimiter, below
-    return None
-
-
-def _rows(file: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
-    if not (found := _header(text, required)):
-        raise SmtlError(f"{file}: no header row names the columns {', '.join(required)}. Add one.")
-    header, delimiter, below = found
-    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
-        raise SmtlError(f"{file}: the column {twice[0]!r} appears twice. Remove one.")
-    lines = list(below)
-    with_comma = (cell for _, cells in lines for cell in cells if _WITH_COMMA.fullmatch(cell))
-    decimal_mark = "." if all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
-    for line, cells in lines:
-        if [cell.lower() for cell in cells] == header:
-            continue
-        row = Row(file, line, dict(zip(header, cells, strict=False)), decimal_mark)
-        if any(cells[len(header) :]):
-            raise row.error(f"there are more cells than columns. Quote any value that holds a {delimiter!r}.")
-        for column, cell in enumerate(cells):
-            # A note may have several lines, but a stray quotation mark in one would swallow the rows below.
-            rest = cell.partition("\n")[2]
-            if rest and (header[column] in required or rest.count(delimiter) >= max(1, column)):
-                raise row.error(
-                    "a value runs over several lines. Close its quotation marks, or use one line."
-                )
-        yield row
+def _within_limit(line: str) -> str:
+    if len(line) > _MAX_LINE:
+        raise csv.Error("the line is over the limit of 1 MiB")
+    return line

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +15,14 @@ import yaml
 
 from smtl_perception.errors import SmtlError
 
-# What Windows programs write, besides UTF-8.
-_ENCODINGS = ("utf-16", "cp874", "cp932", "gb18030", "cp949", "cp950", *(f"cp{n}" for n in range(1250, 1258)))
-_WESTERN, _TELLING_LETTERS = "windows-1252", 4
-# A letter, unless it is a symbol's or a capital after a small one; or a mark where people type one.
-_IN_PLACE = re.compile(
-    r"(?![\0-\x7fªµºˆˇıƒΩπﬁﬂ])(?!(?<=[a-z])[À-ÞŒŠŸŽ])[^\W\d]|(?<=\w)’(?=\w)|(?<= )[–—](?= )|(?<=[\d ])[°€]"  # noqa: RUF001
-)
+# What Windows programs and older Mac programs write.
+_CODE_PAGES = ("cp874", "cp932", "gb18030", "cp949", "cp950", *(f"cp{n}" for n in range(1250, 1258)))
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "mac-roman", *_CODE_PAGES)
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![A-Za-z])[A-Za-z]*[\x80-\xff][^\s,;/]*")
+_START_BYTES = 1 << 16
 _FIX = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
+# Fewer letters than this cannot tell code pages apart, so only a Western reading of them is believed.
+_TELLING_LETTERS = 4
 _MAX_YAML_DEPTH = 64
 _MAX_ALIASED_CHARACTERS = 1 << 20
 # Text copied from a page or a spreadsheet has these where YAML wants spaces.
@@ -29,57 +32,35 @@ _log = logging.getLogger(__name__)
 
 def decoded(file: Path, content: bytes) -> str:
     """Decode a file's content. A code page can only be guessed, so a warning shows what it gave."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = _guessed(file, content)
-    if "\0" in text:
-        raise _unreadable(file)
-    return text
-
-
-def _guessed(file: Path, content: bytes) -> str:
-    import chardet  # Only such a file should pay for the import.
-
-    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-    encoding = (found["encoding"] or "utf-8").lower()
+    encoding, words = _encoding(content)
+    unreadable = f"{file}: this is not plain text in one encoding; it may be a workbook. {_FIX}"
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        raise _unreadable(file) from error
-    if encoding != "utf-16":
-        reading, unclear = (
-            _reading(encoding, text),
-            f"{file}: the text is not UTF-8, and its code page is unclear",
-        )
-        # Older Mac programs write Mac Roman, which chardet cannot tell from a Windows page by a few words.
-        if (on_mac := content.decode("mac-roman")) != text and _plausibility(on_mac) >= _plausibility(text):
-            raise SmtlError(f"{unclear}: {reading}, and {_reading('Mac Roman', on_mac)}. {_FIX}")
-        if not _is_credible(encoding, {x for x in set(text) if not x.isascii()}):
-            raise SmtlError(f"{unclear}: {reading}. {_FIX}")
+        raise SmtlError(unreadable) from error
+    if "\0" in text:
+        raise SmtlError(unreadable)
+    if not encoding.startswith("utf"):
+        found = words.decode(encoding, "replace")
+        reading = f"as {encoding} it has {', '.join(repr(word[:30]) for word in found.split()[:5])}"
+        letters = {letter for letter in found if not letter.isascii()}
+        if len(letters) < _TELLING_LETTERS and found != words.decode("cp1252", "replace"):
+            raise SmtlError(f"{file}: the text is not UTF-8, and its code page is unclear: {reading}. {_FIX}")
         _log.warning("%s is not UTF-8; read %s. Are those letters wrong? %s", file, reading, _FIX)
     return text
 
 
-def _reading(encoding: str, text: str) -> str:
-    words = dict.fromkeys(word for word in re.split(r"[\s,;|/\\]+", text) if not word.isascii())
-    return f"as {encoding} it has {', '.join(repr(word[:30]) for word in list(words)[:5])}"
+def start_of(path: Path) -> str:
+    """Return the start of any file as text, to recognise it by; nothing if it cannot be opened."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(_START_BYTES)
+        return start.decode(_encoding(start)[0], "ignore")
+    return ""
 
 
-def _plausibility(text: str) -> float:
-    """Return the share of the characters beyond ASCII that stand where a writer would put them."""
-    return _IN_PLACE.subn("", text)[1] / (len(text) - len(text.encode("ascii", "ignore")))
-
-
-def _is_credible(encoding: str, letters: set[str]) -> bool:
-    """A few accents cannot tell code pages apart, so on so little only the commonest page's are believed."""
-    if encoding == _WESTERN or len(letters) >= _TELLING_LETTERS:
-        return True
-    return all(x.isalpha() and x.encode(encoding) == x.encode(_WESTERN, "replace") for x in letters)
-
-
-def _unreadable(file: Path) -> SmtlError:
-    return SmtlError(f"{file}: this is not plain text in a known encoding; it may be a workbook. {_FIX}")
+def lines_of(text: str) -> io.TextIOWrapper:
+    """Return a text's lines one by one, whatever ends them. StringIO would take four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
 
 
 def read_json(path: Path, shape: Any = Any, most_bytes: int = 64 << 20) -> Any:
@@ -88,12 +69,8 @@ def read_json(path: Path, shape: Any = Any, most_bytes: int = 64 << 20) -> Any:
 
     try:
         return msgspec.json.decode(read_text(path, most_bytes), type=shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise _unexpected(path, error) from error
     except msgspec.DecodeError as error:
-        raise SmtlError(
-            f"{path}: this is not valid JSON ({error}). Correct it, or export it again."
-        ) from error
+        raise SmtlError(f"{path}: this is not valid JSON for its purpose: {error}. Correct it.") from error
     except RecursionError as error:
         raise SmtlError(f"{path}: the JSON is nested too deeply. Check its brackets.") from error
 
@@ -108,30 +85,35 @@ def read_yaml(path: Path, shape: Any = Any, most_bytes: int = 1 << 20) -> Any:
         # Not strict, because YAML reads 1e-5 as text.
         return msgspec.convert(yaml.load(text, _Loader), shape, strict=False)
     except msgspec.ValidationError as error:
-        raise _unexpected(path, error) from error
+        raise SmtlError(f"{path}: the content is not as expected: {error}. Correct it.") from error
     # PyYAML lets Python's own errors through for a value that does not fit its type, such as 2026-13-01.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise SmtlError(f"{path}: this is not valid YAML. Correct it:\n{error}") from error
 
 
+def _encoding(content: bytes) -> tuple[str, bytes]:
+    """Return the encoding, and the words that tell it. Paths and numbers would only mislead chardet."""
+    if content.isascii():
+        return "utf-8", b""
+    import chardet  # Only such a file should pay for the import.
+
+    words = b" ".join(dict.fromkeys(word[0] for word in islice(_WORD_BEYOND_ASCII.finditer(content), 10_000)))
+    encoding = chardet.detect(words, include_encodings=_ENCODINGS)["encoding"]
+    return (encoding or "utf-8").lower(), words
+
+
 class _Loader(yaml.CSafeLoader):
     """Refuses a repeated key, which YAML would let replace the first without a word."""
 
-    def construct_document(self, node: yaml.Node) -> Any:
-        pending = [node]
-        while pending:
-            if isinstance(parent := pending.pop(), yaml.SequenceNode):
-                pending += parent.value
-            elif isinstance(parent, yaml.MappingNode):
-                values = {}
-                for key, value in parent.value:
-                    if str(key.value) in values:
-                        raise yaml.MarkedYAMLError(
-                            problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
-                        )
-                    values[str(key.value)] = value
-                pending += values.values()
-        return super().construct_document(node)
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        keys = set()
+        for key, _ in node.value:
+            if str(key.value) in keys:
+                raise yaml.YAMLError(f"{key.value!r} is given twice\n{key.start_mark}")
+            keys.add(str(key.value))
+        super().flatten_mapping(node)
+        # A key may override one that `<<` merges in, and this node may be merged again.
+        node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
 
 
 def _check_growth(text: str) -> None:
@@ -157,7 +139,3 @@ def _check_growth(text: str) -> None:
             raise yaml.YAMLError(f"it is nested more than {_MAX_YAML_DEPTH} levels deep\n{event.start_mark}")
         if aliased > _MAX_ALIASED_CHARACTERS:
             raise yaml.YAMLError(f"its aliases repeat more than 1 MiB of content\n{event.start_mark}")
-
-
-def _unexpected(path: Path, error: msgspec.ValidationError) -> SmtlError:
-    return SmtlError(f"{path}: the content is not as expected ({error}). Correct it, or export it again.")

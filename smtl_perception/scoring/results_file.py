@@ -5,11 +5,12 @@ from __future__ import annotations
 import csv
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from smtl_perception.datasets.storage import check_length, peek_text, read_text
-from smtl_perception.datasets.table import Row, header_of, read_table
+from smtl_perception.datasets.storage import read_text
+from smtl_perception.datasets.table import Table, header_of
+from smtl_perception.datasets.text import lines_of, start_of
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 16 << 20
@@ -17,12 +18,15 @@ _COLUMNS = ("frame", "room")
 _MOST_TITLE_LINES = 10
 # A spreadsheet saves the two columns with another separator than a space.
 _FRAME = re.compile(r'"?([0-9]{1,9})(?:\.0+)?"?(?: *([,;|\t])|\s|$)')
+# What a failed formula leaves, in any language: #DIV/0!, #NAME?, #N/A, #WERT!, #NV or Err:502.
+_FORMULA_ERROR = re.compile(r'"?(#(?:[^\sa-z#,;|]{3,}[!?]|N/[A-Z]\w*|N[BV]\b|Н/Д)|Err:\d{3})')  # noqa: RUF001
 _log = logging.getLogger(__name__)
 
 
 def read_results(file: Path) -> list[tuple[int, str]]:
     """Return each line's frame and room, in the file's order."""
-    results = _by_columns(file) if _is_table(file) else _by_lines(file)
+    text = read_text(file, MAX_BYTES)
+    results = list(_by_columns(Table(file, text, _COLUMNS)) if _is_table(file) else _by_lines(file, text))
     if not results:
         raise SmtlError(f"{file} holds no results. Give a line for each frame, as in '12 Kitchen'.")
     return results
@@ -30,9 +34,7 @@ def read_results(file: Path) -> list[tuple[int, str]]:
 
 def holds_results(path: Path) -> bool:
     """Tell a results file from a data set's file by its first lines."""
-    if not path.is_file():
-        return False
-    head = peek_text(path)
+    head = start_of(path)
     lines = [] if "\0" in head else head.splitlines()[:_MOST_TITLE_LINES]
     return _is_table(path) or any(_parsed(line.strip()) for line in lines)
 
@@ -43,41 +45,44 @@ def format_results(results: Iterable[tuple[int, str]]) -> str:
 
 
 def _is_table(file: Path) -> bool:
-    header = header_of(file, _COLUMNS) if file.is_file() else []
+    header = header_of(file, _COLUMNS)
     return bool(header) and "image" not in header
 
 
-def _by_columns(file: Path) -> list[tuple[int, str]]:
-    check_length(file, file.stat().st_size, MAX_BYTES)
-    rows = (row for row in read_table(file, _COLUMNS) if not next(iter(row.cells.values())).startswith("#"))
-    return [(_frame(row), row.text("room") or "") for row in rows]
-
-
-def _frame(row: Row) -> int:
-    (number,) = row.numbers("frame") or (-1.0,)
-    if number < 0 or not number.is_integer():
-        raise row.error(f"frame is {row.text('frame') or 'empty'}. Give a whole number, such as 12.")
-    return int(number)
-
-
-def _by_lines(file: Path) -> list[tuple[int, str]]:
-    results: list[tuple[int, str]] = []
-    titles: list[str] = []
-    for number, line in enumerate(map(str.strip, read_text(file, MAX_BYTES).splitlines()), 1):
-        if not line.strip(',;|" \t') or line.startswith("#") or line in titles:
+def _by_columns(table: Table) -> Iterator[tuple[int, str]]:
+    for row in table:
+        if row.values[0].startswith("#") and not _FORMULA_ERROR.match(row.values[0]):
+            if (row.text("frame") or "").isdecimal():
+                _log.warning("%s", row.error("skipped as a comment. If it is a result, remove the #."))
             continue
-        if result := _parsed(line):
-            results.append(result)
-        elif results or line[0].isdigit() or len(titles) == _MOST_TITLE_LINES:
+        (frame,) = row.numbers("frame") or (-1.0,)
+        if frame < 0 or not frame.is_integer():
+            raise row.error(f"frame is {row.text('frame') or 'empty'}. Give a whole number, such as 12.")
+        if _FORMULA_ERROR.match(room := row.text("room") or ""):
+            raise row.error(f"room is {room!r}, a formula's error. Give a room, or nothing to abstain.")
+        yield int(frame), room
+
+
+def _by_lines(file: Path, text: str) -> Iterator[tuple[int, str]]:
+    titles: list[str] = []
+    has_begun = False
+    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
+        result = _parsed(line)
+        is_error = _FORMULA_ERROR.match(result[1] if result else line)
+        if result and not is_error:
+            has_begun = True
+            yield result
+        elif not is_error and (not line.strip(',;|" \t') or line.startswith("#") or line in titles):
+            continue
+        elif is_error or has_begun or line[0].isdigit() or len(titles) == _MOST_TITLE_LINES:
             raise SmtlError(
                 f"{file}, line {number}: cannot use {line[:60]!r}. "
                 "Give a frame's number and its room, as in '12 Kitchen', or the number alone to abstain."
             )
         else:
             titles.append(line)
-    if results and titles:
+    if has_begun and titles:
         _log.warning("%s: skipped as a heading: %s.", file, ", ".join(repr(line[:60]) for line in titles))
-    return results
 
 
 def _parsed(line: str) -> tuple[int, str] | None:

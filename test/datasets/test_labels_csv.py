@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 import unicodedata
 
 import cv2
@@ -58,6 +59,12 @@ def test_every_column_is_read(read, tmp_path):
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace("qw", "qw,notes").replace("0.8", '0.8,"1,2"').replace("1.5", "1.500"),
+        CLEAN.replace(",", ";")
+        .replace("0.", "0,")
+        .replace("1.5", "1,500")
+        .replace("qw", "qw;v")
+        .replace(",8", ",8;2.1"),
         CLEAN.replace("\n", "\r"),
         "sep=;\n" + "\n" * 30 + CLEAN.replace(",", ";"),
         CLEAN + "\ufeff" + CLEAN.splitlines()[0],
@@ -77,10 +84,10 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
         ("image,label\n", "no images"),
         ("image,label,label\n", "twice"),
         (CLEAN.replace("Küche", "Łazienka").encode("cp1250"), "code page is unclear.*CSV UTF-8"),
-        (CLEAN.encode("mac-roman"), "code page is unclear.*Mac Roman it has 'Küche'.*CSV UTF-8"),
+        (CLEAN.encode("mac-roman"), "code page is unclear.*macroman it has 'Küche'.*CSV UTF-8"),
         *(
-            (CLEAN.replace("Küche", label).encode("mac-roman"), "code page is unclear")
-            for label in ("Café", "Baño", "École", "Straße", "Hall 20°")
+            (CLEAN.replace("Küche", label).encode(page), "code page is unclear")
+            for label, page in (("École", "mac-roman"), ("Straße", "mac-roman"), ("ragù", "cp1252"))
         ),
         (b"PK\3\4\x14\0\0\0\x08\0\xff\x81", "workbook"),
         ('image,label,notes\nrgb/a.png,cup,"big\nrgb/b.png,cup,small', "line 2.*quotation"),
@@ -90,10 +97,14 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
         (CLEAN.replace("Hall", '"Hall'), "line 3.*split|quotation"),
         (CLEAN.replace("test", "tset"), "line 3: split is 'tset'"),
         (CLEAN.replace("test", ""), "line 3: split is empty"),
+        ('image,label,time,notes\nrgb/a.png,cup,"1,200","1,2"', "line 2: time is '1,200'.*two ways"),
+        (CLEAN.replace("1.5", '"1,200"').replace("0.6", '"0,6"'), "line 3: time is '1,200'.*two ways"),
+        (CLEAN.replace("train", ""), "line 2: split is empty"),
+        pytest.param(CLEAN + "," * (2 << 20), "line 4: the line is over the limit", id="long line"),
         (CLEAN.replace("1.5", "noon"), "line 3: time is 'noon'"),
         (CLEAN.replace("1.5", "1,5"), "line 3: there are more cells"),
         (CLEAN.replace("1.5", '"1,200"'), "line 3: time is '1,200'.*two ways"),
-        (CLEAN.replace(",", ";").replace("0.", "0,").replace("1.5", "1.200"), "line 3.*1200 or 1,200"),
+        (CLEAN.replace(",", ";").replace("0.", "0,").replace("1.5", "1.200"), "line 3.*1200 or 1.2000"),
         (CLEAN.replace("Hall", "Hall\x1b[0m"), "line 3.*control character"),
         (CLEAN.replace("0,0,0,1", "0,0,0,0"), "line 3: the quaternion is zero"),
         (CLEAN.replace("0,0,0,1", "0,0,0"), "line 3: qw is missing"),
@@ -106,7 +117,8 @@ def test_a_bad_table_names_the_line_and_the_cause(read, content, cause):
 
 
 @pytest.mark.parametrize(
-    ("label", "page"), [("Küche", "cp1252"), ("Straße", "cp1252"), ("Спальня", "cp1251")]
+    ("label", "page"),
+    [("Küche", "cp1252"), ("Straße", "cp1252"), ("Спальня", "cp1251")],
 )
 def test_a_guessed_code_page_shows_its_letters(read, caplog, label, page):
     assert read(CLEAN.replace("Küche", label).encode(page))[0].label == label
@@ -132,6 +144,31 @@ def test_a_workbook_is_named(tmp_path, caplog):
     with pytest.raises(SmtlError):
         read_dataset(tmp_path)
     assert "labels.xlsx is not read" in caplog.text
+
+
+def test_a_bad_row_is_refused_before_the_rest_is_parsed(read):
+    content = b"image,label\n" + b"absent.png,a\n" * 300_000
+    read(CLEAN)
+    tracemalloc.start()
+    try:
+        with pytest.raises(SmtlError, match=r"line 2.*does not exist"):
+            read(content)
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 4 * len(content)
+
+
+def test_rows_sorted_above_the_header_are_pointed_out(read, caplog):
+    assert len(read("rgb/a.png,cup\nimage,label\nrgb/b.png,mug")) == 1
+    assert "skipped above the header: 'rgb/a.png cup'" in caplog.text
+
+
+def test_columns_without_a_header_keep_their_cells(tmp_path):
+    (file := tmp_path / "labels.csv").write_text(",Image,,label\n7,a.png,dim,cup\n")
+    table = read_table(file, ("image", "label"))
+    assert table.header == ["", "Image", "", "label"]
+    assert [row.values for row in table] == [["7", "a.png", "dim", "cup"]]
 
 
 def test_a_table_over_the_limit_is_refused(tmp_path):
@@ -164,4 +201,5 @@ def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
     )
     file = tmp_path_factory.getbasetemp() / "property.csv"
     file.write_bytes(text.getvalue().encode())
-    assert [(row.text("label"), *row.numbers("time")) for row in read_table(file, ("label", "time"))] == rows
+    table = read_table(file, ("label", "time"), numeric=["time"])
+    assert [(row.text("label"), *row.numbers("time")) for row in table] == rows

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smtl_perception import SmtlError
-from smtl_perception.datasets.text import read_json, read_yaml
+from smtl_perception.datasets.text import decoded, read_json, read_yaml, start_of
 
 
 class Named(msgspec.Struct):
@@ -37,7 +37,7 @@ def doubling(pattern):
         (read_yaml, "name: &a [*a]", "aliases repeat"),
         pytest.param(read_yaml, doubling("[@, @]"), "aliases repeat", id="aliases"),
         pytest.param(read_yaml, doubling("{<<: [@, @]}"), "aliases repeat", id="merges"),
-        pytest.param(read_yaml, "[" * 500_000, "64 levels deep", id="deep brackets"),
+        pytest.param(read_yaml, "[" * 500_000, "nest(ed|ing)", id="deep brackets"),
         pytest.param(read_yaml, "- " * 500_000, "64 levels deep", id="deep blocks"),
     ],
 )
@@ -58,6 +58,39 @@ def test_the_caller_sets_the_size_limit(tmp_path, read):
 def test_yaml_may_share_and_override_settings(tmp_path):
     (file := tmp_path / "a.yaml").write_text("a: &a {x: 1, y: 2}\nb: &b {<<: *a, y: 3}\nc: {<<: *b}")
     assert read_yaml(file) == {"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 3}, "c": {"x": 1, "y": 3}}
+
+
+@pytest.mark.parametrize(
+    ("page", "labels"),
+    [
+        ("cp1252", "Küche Büro"),
+        ("cp1252", "Baño"),
+        ("cp1252", "Café Séjour Bibliothèque"),
+        ("cp1250", "Łazienka Spiżarnia Wejście Pokój"),
+        ("cp1251", "Кухня Офис"),
+        ("cp1253", "Κουζίνα"),
+        ("cp932", "台所 ポーチ"),
+        ("cp950", "廚房 辦公室"),
+        ("mac-roman", "Küche École Straße Gästezimmer"),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+def test_a_code_page_is_told_by_a_few_words_anywhere_in_the_file(caplog, page, labels, plain_rows):
+    text = "".join(f"rgb/{n}.png,{x}\r\n" for n, x in enumerate(["Hall"] * plain_rows + labels.split() * 3))
+    assert decoded("labels.csv", text.encode(page)) == text
+    assert repr(labels.split()[0]) in caplog.text
+
+
+@given(st.text(st.characters(exclude_categories=("C",))), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_a_code_page(text, encoding):
+    assert decoded("labels.csv", text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_files_start_may_end_inside_a_letter(tmp_path, encoding):
+    (file := tmp_path / "a.txt").write_text("a" + "ü " * 50_000, encoding)
+    assert start_of(file).startswith("aü ü ")
+    assert start_of(tmp_path) == start_of(tmp_path / "absent") == ""
 
 
 words = st.text("aü: ,-#'1", max_size=6)

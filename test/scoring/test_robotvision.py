@@ -61,6 +61,8 @@ def test_the_last_lines_are_robotclefs(score):
         RESULTS + "1 Lab",
         "# a run\n005  Lab\n4\tUnknown\n3 Living  room\n1.0 Lab",
         'frame,room\n1,Lab\n2,\n"3","Living room"\n4,Unknown,\n,\n5, Lab\n',
+        "### Run 2!\n#FRAME ROOM\n#2 Lab\n" + RESULTS,
+        "sure,frame,room\n#DIV/0!,1,Lab\n1,3,Living room\n1,4,Unknown\n1,5,Lab",
         "1;Lab\n2;\n3;Living room\n4;Unknown\n5;Lab",
         ",Room,Frame,sure\n0,Lab,1,0.9\n1,,2\n# a note\n2,Living room,3.0\n3,Unknown,4\n4,Lab,5E+00\n",
     ],
@@ -84,6 +86,13 @@ def test_a_submission_of_two_sets_is_their_sum(score):
         ("1,Lab,0.9", [], "line 1: cannot use"),
         ("frame,room\n,Lab\n2,Lab", [], "line 2: frame is empty"),
         ("frame;room\n1,5;Lab", [], "line 2: frame is 1,5"),
+        ("frame,room\n1,Lab\n#DIV/0!,Lab", [], "line 3: frame is '#DIV/0!'"),
+        ("room,frame\n#N/A,1\nLab,2", [], "line 2: room is '#N/A'"),
+        ("1 Lab\n2 #REF!", [], "line 2: cannot use '2 #REF!'"),
+        *(
+            (f"{error};Lab\n2;Lab", [], "line 1: cannot use")
+            for error in ("#DIV/0!", "#N/A", "#NAME?", "#WERT!", "#NV", "#¡VALOR!", "#ЗНАЧ!", "Err:502")
+        ),
         ("frame,room\n", [], "holds no results"),
         ("0 Lab\n1 Lab", [], "frame 0 is not in .* from 1 to 5"),
         ("1 Lab\n1 Kitchen", [], "frame 1 is both 'Lab' and 'Kitchen'"),
@@ -101,6 +110,8 @@ def test_likely_slips_are_pointed_out(score, caplog):
     score("4 Unknown\n5 Kitchn")
     assert "name no room of the truth, and are wrong: Kitchn" in caplog.text
     assert "says Unknown in them: CR-A" in caplog.text
+    score("room,frame\nLab,1\n#Lab,2")
+    assert "line 3: skipped as a comment" in caplog.text
     with pytest.raises(SmtlError, match="frame 2 has no room"):
         evaluate([], {1: "Lab", 2: ""})
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-import yaml
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from smtl_perception.datasets.storage import read_text
+from smtl_perception.datasets.text import read_yaml
 from smtl_perception.errors import SmtlError
 from smtl_perception.fitting.recipes import recipe_named
 from smtl_perception.tasks.methods import method_named
@@ -29,10 +27,7 @@ _Rate = Annotated[float, Meta(gt=0, le=10)]
 _Side = Annotated[int, Meta(ge=SIDE_PX[0], le=SIDE_PX[1])]
 _Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _EVERY_INPUT: tuple[InputName, ...] = ("rgb", "depth", "rgbd")
-# Text copied from a page or a spreadsheet has these where YAML wants spaces.
-_ODD_SPACES = re.compile(r"^[ \xa0]+|(?<=[:,-])[ \xa0\t]+|(?<=\S)[ \xa0\t]+(?=#|\r?$)", re.MULTILINE)
 _KEYWORD_KEYS = ("kind", "inputs", "precision", "method", "recipe", "device")
-_TEXT_KEYS = ("data", "validation", "exclude")
 
 
 class Tuning(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -94,88 +89,60 @@ class Grid(Tuning, frozen=True, kw_only=True):
         return {name: x for level in levels for name, x in level.chosen().items()}
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, which YAML would let replace the first without a word."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        keys = set()
-        for key, _ in node.value:
-            if str(key.value) in keys:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
-            keys.add(str(key.value))
-        return node
+_SECTIONS: dict[type, dict[str, type]] = {
+    Grid: {"tasks": TaskEntry, "methods": MethodEntry},
+    MethodEntry: {"tasks": Tuning},
+}
 
 
 def read_grid(path: Path) -> Grid:
     """Read a grid, with every method under its own name, or say what is wrong with it."""
-    text = _ODD_SPACES.sub(lambda spaces: " " * len(spaces[0]), read_text(path, MAX_BYTES))
+    content = read_yaml(path, most_bytes=MAX_BYTES)
     try:
-        return _checked(_parsed(yaml.load(text, _Loader)))
-    except (yaml.YAMLError, ValueError) as error:
-        raise SmtlError(f"{path}: this is not valid YAML. Correct it:\n{error}") from error
+        return _checked(_converted(content, Grid, "the grid"))
     except SmtlError as error:
         raise SmtlError(f"{path}: {error}") from error
 
 
-def _parsed(content: Any) -> Grid:
-    content = _tidied(content, "the grid")
-    for section, shape in (("tasks", TaskEntry), ("methods", MethodEntry)):
-        if isinstance(content, dict) and isinstance(content.get(section), dict):
-            # One at a time, because msgspec's errors do not name a dictionary's key.
-            content[section] = {
-                name: _entry({} if entry is None else entry, shape, f"{section}.{name}")
-                for name, entry in content[section].items()
-            }
-    return _converted(content, Grid, "the grid")
+def _converted(options: Any, shape: type[T], where: str) -> T:
+    """Convert one level, and the named entries below it: msgspec's errors would not give their names."""
+    if isinstance(options, dict):
+        options = _tidied(options, where)
+        for section, entry_shape in _SECTIONS.get(shape, {}).items():
+            if isinstance(entries := options.get(section), dict):
+                prefix = section if shape is Grid else f"{where}.{section}"
+                options[section] = {
+                    name: _converted({} if entry is None else entry, entry_shape, f"{prefix}.{name}")
+                    for name, entry in entries.items()
+                }
+    try:
+        # Not strict, because YAML reads 1e-5 as text.
+        return msgspec.convert(options, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise SmtlError(
+            f"in {where}: {error}. docs/triathlon.md lists the keys and their values. "
+            "Put text such as 007 or no in single quotes."
+        ) from error
 
 
-def _entry(content: Any, shape: type[T], where: str) -> T:
-    content = _tidied(content, where)
-    if isinstance(content, dict) and isinstance(content.get("tasks"), dict):
-        content["tasks"] = {name: _tidied(x, f"{where}.tasks.{name}") for name, x in content["tasks"].items()}
-    return _converted(content, shape, where)
-
-
-def _tidied(options: Any, where: str) -> Any:
+def _tidied(options: dict[Any, Any], where: str) -> dict[str, Any]:
     """Spell one level's keys and keywords in lower case, and its rates with a decimal point."""
-    if not isinstance(options, dict):
-        return options
     tidy = {}
     for typed, value in options.items():
         if not isinstance(typed, str) or typed[:1].isdigit():
-            raise SmtlError(
-                f"in {where}: {typed!r} is no key. If it is part of a number, use a decimal point."
-            )
+            raise SmtlError(f"in {where}: {typed!r} is no key. Within a number, use a decimal point.")
         if (key := typed.strip().lower()) in tidy:
             raise SmtlError(f"in {where}: {key!r} is given twice. Remove one.")
-        tidy[key] = (
-            [_spelt(key, x, where) for x in value] if isinstance(value, list) else _spelt(key, value, where)
-        )
+        tidy[key] = [_spelt(key, x) for x in value] if isinstance(value, list) else _spelt(key, value)
     return tidy
 
 
-def _spelt(key: str, value: Any, where: str) -> Any:
-    if isinstance(value, str):
-        word = value.strip()
-        return (
-            word.lower()
-            if key in _KEYWORD_KEYS
-            else word.replace(",", ".")
-            if key.endswith("_rate")
-            else word
-        )
-    if key in _TEXT_KEYS and isinstance(value, int | float | date):
-        raise SmtlError(f"in {where}: YAML reads {key} as {value}, not as text. Put it in single quotes.")
-    return value
-
-
-def _converted(content: Any, shape: type[T], where: str) -> T:
-    try:
-        # Not strict, because YAML reads 1e-5 as text.
-        return msgspec.convert(content, shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise SmtlError(f"in {where}: {error}. docs/triathlon.md lists the keys and their values.") from error
+def _spelt(key: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if key.endswith("_rate"):
+        return value.strip().replace(",", ".")
+    return value.strip().lower() if key in _KEYWORD_KEYS else value.strip()
 
 
 def _checked(grid: Grid) -> Grid:
