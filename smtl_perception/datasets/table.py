@@ -122,11 +122,13 @@ class Table:
         return {mark for number in unambiguous for mark in ".," if mark in number} or {"."}
 
 
-def read_table(file: Path, required: Sequence[str], numeric: Sequence[str] = ()) -> Table:
+def read_table(
+    file: Path, required: Sequence[str], numeric: Sequence[str] = (), most_bytes: int = MAX_BYTES
+) -> Table:
     """Open a table. Only its `numeric` columns tell whether 1,200 has a decimal comma."""
-    table = Table(file, read_text(file, MAX_BYTES), required, numeric)
+    table = Table(file, read_text(file, most_bytes), required, numeric)
     # Sorting a sheet can put rows above its header.
-    if titles := [repr(title[:60]) for title in table.titles if not title.startswith("sep=")]:
+    if titles := [repr(title[:60]) for title in table.titles if not title.startswith(("sep=", "#"))]:
         _log.warning("%s: skipped above the header: %s.", file, ", ".join(titles))
     return table
 

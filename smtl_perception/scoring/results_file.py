@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from smtl_perception.datasets.storage import read_text
-from smtl_perception.datasets.table import Table, header_of
+from smtl_perception.datasets.table import header_of, read_table
 from smtl_perception.datasets.text import lines_of, start_of
 from smtl_perception.errors import SmtlError
 
@@ -25,8 +25,7 @@ _log = logging.getLogger(__name__)
 
 def read_results(file: Path) -> list[tuple[int, str]]:
     """Return each line's frame and room, in the file's order."""
-    text = read_text(file, MAX_BYTES)
-    results = list(_by_columns(Table(file, text, _COLUMNS)) if _is_table(file) else _by_lines(file, text))
+    results = list(_by_columns(file) if _is_table(file) else _by_lines(file))
     if not results:
         raise SmtlError(f"{file} holds no results. Give a line for each frame, as in '12 Kitchen'.")
     return results
@@ -49,8 +48,8 @@ def _is_table(file: Path) -> bool:
     return bool(header) and "image" not in header
 
 
-def _by_columns(table: Table) -> Iterator[tuple[int, str]]:
-    for row in table:
+def _by_columns(file: Path) -> Iterator[tuple[int, str]]:
+    for row in read_table(file, _COLUMNS, most_bytes=MAX_BYTES):
         if row.values[0].startswith("#") and not _FORMULA_ERROR.match(row.values[0]):
             if (row.text("frame") or "").isdecimal():
                 _log.warning("%s", row.error("skipped as a comment. If it is a result, remove the #."))
@@ -63,10 +62,10 @@ def _by_columns(table: Table) -> Iterator[tuple[int, str]]:
         yield int(frame), room
 
 
-def _by_lines(file: Path, text: str) -> Iterator[tuple[int, str]]:
+def _by_lines(file: Path) -> Iterator[tuple[int, str]]:
     titles: list[str] = []
     has_begun = False
-    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
+    for number, line in enumerate(map(str.strip, lines_of(read_text(file, MAX_BYTES))), 1):
         result = _parsed(line)
         is_error = _FORMULA_ERROR.match(result[1] if result else line)
         if result and not is_error:

@@ -110,8 +110,9 @@ def test_likely_slips_are_pointed_out(score, caplog):
     score("4 Unknown\n5 Kitchn")
     assert "name no room of the truth, and are wrong: Kitchn" in caplog.text
     assert "says Unknown in them: CR-A" in caplog.text
-    score("room,frame\nLab,1\n#Lab,2")
-    assert "line 3: skipped as a comment" in caplog.text
+    score("Lab,3\nroom,frame\nLab,1\n#Lab,2")
+    assert "skipped above the header: 'Lab 3'" in caplog.text
+    assert "line 4: skipped as a comment" in caplog.text
     with pytest.raises(SmtlError, match="frame 2 has no room"):
         evaluate([], {1: "Lab", 2: ""})
 
