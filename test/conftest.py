@@ -16,6 +16,12 @@ from tools.flat import generate
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# Threads that wait for each other by spinning can cost ten times the work on a busy machine. Torch takes its
+# thread count from the first of these. A library reads them when it is loaded, in a child process too.
+os.environ.setdefault("MKL_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 
 @pytest.fixture(scope="session")
 def flat(tmp_path_factory):

@@ -4,11 +4,21 @@ from collections import Counter
 import pytest
 import yaml
 
+from smtl_perception.benchmark.triathlon import serving
 from smtl_perception.benchmark.triathlon.grid import read_grid
 from smtl_perception.benchmark.triathlon.plan import make_plan
 
 # Markup in HTML, Markdown and matplotlib, and paths.
 AWKWARD = ["<script>alert(1)</script>", "a|b *c* $\\frac$", "../../厨房"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _few_timed_runs():
+    """No test depends on how steady a latency is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(serving, "_WARM_UP_RUNS", 1)
+        patch.setattr(serving, "_TIMED_RUNS", 2)
+        yield
 
 
 @pytest.fixture(scope="session")

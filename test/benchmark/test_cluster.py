@@ -32,7 +32,7 @@ def client():
 
 
 def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
-    plan = plan_of(methods={"lora": {"epochs": 1, "tasks": {"things": {"epochs": 8}}}})
+    plan = plan_of(methods={"batchnorm": {"epochs": 1, "tasks": {"things": {"epochs": 8}}}})
     long = plan.cells[0]
 
     def save_every_epoch():

@@ -22,12 +22,10 @@ def smtl(smtl_without):
     return run
 
 
-def test_train_info_and_evaluate(smtl, flat, tmp_path):
+def test_train_info_and_evaluate(smtl, flat, subset, tmp_path):
     pack = tmp_path / "new" / "rooms.safetensors"
-    assert (
-        "Computing features"
-        in smtl("train", "place", flat / "places", "--out", pack, "--exclude", "Study").stderr
-    )
+    done = smtl("train", "place", flat / "places", "--out", pack, "--exclude", "Study", "--size", 96)
+    assert "Computing features" in done.stderr
     info = json.loads(smtl("info", pack, "--json").stdout)
     assert (info["kind"], info["method"], info["par"]) == ("place", "head", 0)
     assert (info["labels"], info["size_bytes"]) == (["Bedroom", "Kitchen", "LivingRoom"], pack.stat().st_size)
@@ -39,7 +37,7 @@ def test_train_info_and_evaluate(smtl, flat, tmp_path):
     assert report["accuracy"] > 0.7
     assert {"score_single", "score_sequence"} <= report.keys()
     assert "trained on" not in done.stderr
-    assert "trained on" in smtl("evaluate", pack, flat / "places").stderr
+    assert "trained on" in smtl("evaluate", pack, subset("places", slice(3))).stderr
 
 
 def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(smtl, subset, tmp_path):
@@ -47,9 +45,9 @@ def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(smtl, su
     pack.parent.mkdir()
     pack.write_text("precious")
     assert "--force" in smtl("train", "place", data, "--out", pack, status=1).stderr
-    smtl("train", "rotation", data, "--out", pack, "--force", status=1)
+    smtl("train", "rotation", data, "--out", pack, "--force", "--method", "head", status=1)
     assert [file.read_text() for file in pack.parent.iterdir()] == ["precious"]
-    smtl("train", "place", data, "--out", pack, "--force")
+    smtl("train", "place", data, "--out", pack, "--force", "--size", 32)
     assert list(Perception.load(pack.parent).tasks) == ["rooms"]
 
 
@@ -57,7 +55,7 @@ def test_an_output_is_replaced_only_when_asked_and_never_left_half_made(smtl, su
     ("arguments", "cause"),
     [
         (["info", "gone.safetensors"], "gone.safetensors: there is no such pack"),
-        (["train", "scene", "gone", "--out", "a.safetensors"], "gone: there is no such file"),
+        (["train", "place", "gone", "--out", "a.safetensors"], "gone: there is no such file"),
         (["train", "scene", ".", "--out", "my-task.safetensors"], "my_task.safetensors"),
         (["train", "scene", ".", "--out", "task.pt"], "task.safetensors"),
         (["predict", "."], "found no frames"),

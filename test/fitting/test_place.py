@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import cv2
@@ -6,7 +7,9 @@ import pytest
 
 from smtl_perception import Perception
 from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.fitting import place
 from smtl_perception.scoring.evaluation import run_trial
+from smtl_perception.tasks.pack import Pack
 from smtl_perception.training import job
 from smtl_perception.training.options import Options
 
@@ -56,8 +59,14 @@ def test_rooms_taught_from_stills_that_do_not_overlap_are_known_again(flat, tmp_
 
 def test_a_long_drive_is_thinned_and_a_grey_camera_still_knows_the_rooms(flat, tmp_path, monkeypatch):
     monkeypatch.setattr(job, "MOST_FRAMES", 60)
-    perception = Perception.load(trained(flat / "places", tmp_path))
-    assert perception.tasks["rooms"].header.training.samples > 60
+    # No frame is then dropped for being like the last, so the memory holds all that were taught.
+    monkeypatch.setattr(place, "_SAME_VIEW", np.inf)
+    path = trained(flat / "places", tmp_path)
+    pack, perception = Pack.read(path), Perception.load(path)
+    driven = Counter(sample.label for sample in read_dataset(flat / "places"))
+    kept = Counter(pack.header.labels[room] for room in pack.tensors["memory.rooms"])
+    assert pack.header.training.samples == driven.total() > kept.total() == 60
+    assert all(kept[room] >= min(frames, 60 // len(driven)) for room, frames in driven.items())
     samples = [sample for sample in read_dataset(flat / "evening")[::4] if sample.label != "GuestRoom"]
     right = []
     for sample in samples:

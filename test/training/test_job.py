@@ -7,7 +7,7 @@ import torch
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.scoring.evaluation import evaluate
+from smtl_perception.scoring.evaluation import evaluate, run_trial
 from smtl_perception.training import devices
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
@@ -28,16 +28,23 @@ def edit(data, old, new):
 @pytest.mark.parametrize("method", ["head", "lora"])
 @pytest.mark.parametrize("input_name", ["rgb", "depth", "rgbd"])
 @pytest.mark.parametrize("kind", FOLDERS)
-def test_every_kind_learns_from_every_input_by_every_method(subset, tmp_path, kind, input_name, method):
-    data = subset(FOLDERS[kind], slice(None, None, 7 if FOLDERS[kind] == "objects" else 2), drop=["split"])
-    lines = (data / "labels.csv").read_text().splitlines()
-    (data / "labels.csv").write_text(
-        "\n".join(x for x in lines if not re.search(",(mug|teapot|watering_can),", x))
-    )
+def test_every_kind_generalises_from_every_input_with_and_without_an_adapter(
+    subset, tmp_path, kind, input_name, method
+):
+    data = subset(FOLDERS[kind], drop=["split", "group"])
+    header, *rows = (data / "labels.csv").read_text().splitlines()
+    rows = [x for x in rows if not re.search(",(mug|teapot|watering_can),", x)][:72]
+    parts = [f"{row},{'test' if index % 4 == 1 else 'train'}" for index, row in enumerate(rows)]
+    (data / "labels.csv").write_text("\n".join([f"{header},split", *parts]))
     pack = train(kind, data, Options(method, input_name, **SMALL))
     report = evaluate(saved(pack, tmp_path), data)
-    assert report["accuracy"] > 0.75
-    assert report["trained_on"] == report["samples"]
+    assert (report["samples"], report["trained_on"]) == (18, 0)
+    # There are three or four labels. Depth alone hardly tells the rendered rooms apart between taught views.
+    least = {"objects": 0.9, "place": 0.4 if input_name == "depth" else 0.75}.get(kind, 0.6)
+    assert report["accuracy"] > least
+    if least < 0.5:
+        taught = run_trial(tmp_path / "task.safetensors", read_dataset(data)[::4])
+        assert taught.report()["accuracy"] > 0.75
     assert (pack.header.input.name, pack.par > 0) == (input_name, method == "lora")
     assert pack.par <= 0.032
     assert all(x.any() for name, x in pack.tensors.items() if name.endswith(".up"))
@@ -55,7 +62,7 @@ def test_a_pack_generalises_to_the_test_part_in_int8_as_in_fp32(flat, tmp_path, 
 def test_the_seed_decides_every_byte(subset):
     data = subset("objects", slice(60))
     first, again, other = (
-        train("objects", data, Options(seed=seed, **SMALL)).to_bytes() for seed in (3, 3, 4)
+        train("objects", data, Options(seed=seed, size=32, epochs=1)).to_bytes() for seed in (3, 3, 4)
     )
     assert first == again != other
 

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from smtl_perception import Perception
 from smtl_perception.camera.regions import resize
-from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.scoring.evaluation import evaluate
 from smtl_perception.tasks.methods import METHODS, method_named
-from smtl_perception.tasks.methods.base import MASK, STATISTICS, as_stored
+from smtl_perception.tasks.methods.base import MASK, STATISTICS, as_stored, norm_as_affine
 from smtl_perception.tasks.pack import Pack
-from smtl_perception.tasks.resnet import STAGES
+from smtl_perception.tasks.resnet import STAGES, convs_of
 from smtl_perception.tasks.streams import Stream, Tap
 from smtl_perception.training import devices, job
 from smtl_perception.training.model import AdaptedStream
@@ -30,6 +28,8 @@ PAR = {
 }
 STREAM = Stream("colour", 80, 64, (Tap("layer2"), Tap("layer4", 2, 2, root=False)), first_adapted="stem")
 CPU = torch.device("cpu")
+# The number type that this processor does not train in by itself.
+OTHER_TYPE = torch.bfloat16 if devices.compute_type(CPU) == torch.float32 else torch.float32
 
 
 @pytest.fixture(params=METHODS)
@@ -69,6 +69,7 @@ def test_its_folded_fp32_graph_equals_the_torch_model(method, backbone, pictures
         name: x + rng.normal(0, 0.0002 if name.endswith("scalars") else 0.005, x.shape).astype(np.float32)
         for name, x in method.start_stages(STAGES, backbone, rng).items()
     }
+    adapter |= {name: np.abs(x) for name, x in adapter.items() if name.endswith(".running_var")}
     model = AdaptedStream(STREAM, method, backbone, adapter, CPU, learns_statistics=True)
     model.features(pictures)
     model.learns_statistics = False
@@ -78,10 +79,44 @@ def test_its_folded_fp32_graph_equals_the_torch_model(method, backbone, pictures
     assert np.abs(found - served(trunk.frozen(STREAM), pictures)).max() > 0.1
 
 
-@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if method.adapts])
+def test_its_gradient_in_bfloat16_is_that_in_fp32(name, backbone, pictures, monkeypatch):
+    stream, method = Stream("colour", 80, 64, (Tap("layer2"),), first_adapted="stem"), METHODS[name]
+    adapter = method.start_stages(stream.adapted, backbone, np.random.default_rng(0))
+
+    def gradient(number_type):
+        monkeypatch.setattr(devices, "compute_type", lambda device: number_type)
+        model = AdaptedStream(stream, method, backbone, adapter, CPU, learns_statistics=True)
+        loss = model.features(pictures)[0].square().sum()
+        return torch.cat([x.flatten() for x in torch.autograd.grad(loss, [*model.parameters.values()])])
+
+    exact, rounded = gradient(torch.float32), gradient(torch.bfloat16)
+    assert 0 < (rounded - exact).norm() < 0.3 * exact.norm()
+
+
+def test_the_inner_batch_norm_of_series_starts_as_the_identity(backbone):
+    start = METHODS["series"].start_stages(STAGES, backbone, np.random.default_rng(0))
+    for conv in convs_of(STAGES[1:]):
+        gain, shift = norm_as_affine(f"{conv.name}.norm", start)
+        assert np.allclose(gain, 1)
+        assert np.allclose(shift, 0, atol=1e-6)
+        # Under a batch's statistics too, A takes in values of the size that it adds to.
+        variance = backbone[f"{conv.norm}.running_var"]
+        assert np.allclose(start[f"{conv.name}.norm.weight"] ** 2, variance, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "recipe", "number_type"),
+    [(name, recipe, None) for name in METHODS for recipe in ("fast", "paper")]
+    + [("series", "paper", OTHER_TYPE)],
+    ids=str,
+)
 def test_it_learns_leaves_the_backbone_alone_and_survives_saving(
-    method, recipe, backbone, subset, tmp_path, monkeypatch
+    name, recipe, number_type, backbone, subset, tmp_path, monkeypatch
 ):
+    method = METHODS[name]
+    if number_type:
+        monkeypatch.setattr(devices, "compute_type", lambda device: number_type)
     lent = {name: x.copy() for name, x in backbone.items()}
     monkeypatch.setattr(job, "load_backbone", lambda: lent)
     data = subset("objects", slice(48), drop=["split"])
@@ -95,7 +130,9 @@ def test_it_learns_leaves_the_backbone_alone_and_survives_saving(
     file = tmp_path / "task.safetensors"
     file.write_bytes(pack.to_bytes())
     assert Pack.read(file).to_bytes() == pack.to_bytes()
-    assert evaluate(file, data)["accuracy"] > 0.7
+    report = evaluate(file, data)
+    assert report["accuracy"] > 0.8
+    assert report["trained_on"] == report["samples"]
 
     (stream,) = pack.header.input.streams
     start = as_stored(method.start_stages(stream.adapted, backbone, np.random.default_rng(0)))
@@ -111,21 +148,36 @@ def test_it_learns_leaves_the_backbone_alone_and_survives_saving(
         assert pack.par == stored_bytes / (4 * 11_176_512) == pytest.approx(PAR[method.name], abs=1e-6)
 
 
+# To a kind, a method is only frozen or trained, by SGD or by Adam. The test above tells the methods apart.
 @pytest.mark.parametrize(
-    ("kind", "folder", "input_name"),
-    [("rotation", "objects", "rgbd"), ("scene", "scenes", "depth"), ("place", "places", "rgb")],
+    ("kind", "input_name", "name"),
+    [
+        ("rotation", "rgbd", "head"),
+        ("rotation", "rgbd", "lora"),
+        ("rotation", "rgbd", "piggyback"),
+        ("scene", "depth", "head"),
+        ("scene", "depth", "parallel"),
+        ("place", "rgb", "head"),
+        ("place", "rgb", "series"),
+        ("place", "rgb", "bat"),
+    ],
 )
-def test_it_serves_the_other_kinds_and_inputs_under_the_paper_recipe(
-    method, kind, folder, input_name, subset, tmp_path
-):
-    data = subset(folder, slice(0, 72, 6), drop=["split", "group"])
-    pack = job.train(kind, data, Options(method.name, input_name, "paper", epochs=1, size=32))
-    (tmp_path / "task.safetensors").write_bytes(pack.to_bytes())
-    sample = read_dataset(data)[0]
-    answer = Perception.load(tmp_path).process_frame(sample.load(), [(0, 0, 99, 99)]).tasks["task"]
+def test_the_paper_recipe_fits_the_other_kinds_and_inputs(kind, input_name, name, subset, tmp_path):
+    folder, rows = {
+        "rotation": ("objects", slice(0, 6)),
+        "scene": ("scenes", slice(0, 72, 6)),
+        "place": ("places", slice(0, 72, 3)),
+    }[kind]
+    data, file = subset(folder, rows, drop=["split", "group"]), tmp_path / "task.safetensors"
+    epochs = 2 if kind == "place" else 12
+    pack = job.train(kind, data, Options(name, input_name, "paper", epochs=epochs, size=48))
+    file.write_bytes(pack.to_bytes())
+    report = evaluate(file, data)
+    assert pack.header.input.name == input_name
     if kind == "rotation":
-        assert pack.par == pytest.approx(PAR[method.name], abs=1e-6)
-        (answer,) = answer.objects
-        assert np.linalg.norm(answer.quaternion_xyzw) == pytest.approx(1)
-    assert answer.label in (*pack.header.labels, "Unknown")
-    assert 0 < answer.confidence <= 1
+        assert pack.par == pytest.approx(PAR[name], abs=1e-6)
+        assert report["label_accuracy"] > 0.6
+        # A random rotation's median error is 132 degrees.
+        assert report["median_error_deg"] < 60
+    else:
+        assert report["accuracy"] > 0.8

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -88,8 +89,14 @@ def test_a_mirror_image_has_mirrored_normals(flat):
     assert np.abs(likeness).min() > 0.8
 
 
-@pytest.mark.parametrize(("recipe", "method"), [("paper", "bat"), ("paper", "series"), ("fast", "lora")])
-def test_a_resumed_run_gives_the_same_bytes(subset, tmp_path, monkeypatch, caplog, recipe, method):
+@pytest.mark.parametrize(
+    ("recipe", "method", "threads"), [("paper", "bat", 1), ("paper", "series", 2), ("fast", "lora", 2)]
+)
+def test_a_resumed_run_gives_the_same_bytes(
+    subset, tmp_path, monkeypatch, caplog, request, recipe, method, threads
+):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(threads)
     data = subset("objects", slice(30), drop=["split"])
     options = Options(method, "rgb", recipe, epochs=2, size=32, batch=12, checkpoint=tmp_path / "state")
     unbroken = train("rotation", data, Options(**vars(options) | {"checkpoint": None})).to_bytes()
