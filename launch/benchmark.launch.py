@@ -4,9 +4,10 @@ from launch import LaunchDescription
 
 from smtl_perception.ros.job_launch import job_description
 
-OPTIONS = "benchmark grid out data scheduler"
+OPTIONS = """benchmark grid out data scheduler contest easy hard test validation exclude method input seed fps
+precision threads packs peer_epochs rounds accuracy force"""
 
 
 def generate_launch_description() -> LaunchDescription:
     """Describe the arguments and the node."""
-    return job_description("benchmark_node", "smtl benchmark triathlon", OPTIONS.split())
+    return job_description("benchmark_node", "smtl benchmark NAME", OPTIONS.split())

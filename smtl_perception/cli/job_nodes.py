@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
 
 import typer
-import yaml
 
 from smtl_perception.cli import terminal
 from smtl_perception.cli.app import app
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports
+from smtl_perception.ros.launch_arguments import flag
 from smtl_perception.ros.main import interrupt_on_signals
+from smtl_perception.ros.settings import bracketed_list
 
 _INTERRUPTED = 130
 
@@ -26,34 +29,38 @@ def options_of(command: Any) -> dict[str, Any]:
 def command_line(command: Any, values: Mapping[str, Any]) -> list[str]:
     """Spell parameter values as the command's own arguments. A launch file gives every value as text."""
     named, positional = [], []
+    hints = get_type_hints(command.callback)
     for name, option in options_of(command).items():
         if name not in values:
             if option.required:
                 raise SmtlError(f"The parameter {name} is not set. Give it, as in {name}:=VALUE.")
         elif not option.opts[0].startswith("--"):
-            positional.append(str(values[name]))
+            positional += _words(name, option, hints[option.name], values[name])
         elif isinstance(option.default, bool):
-            named += option.opts[:1] * _flag(name, values[name])
+            named += (option.opts if flag(name, values[name]) else option.secondary_opts)[:1]
         else:
             named += [
-                f"{option.opts[0]}={value}" for value in _items(name, values[name], many=option.multiple)
+                f"{option.opts[0]}={word}" for word in _words(name, option, hints[option.name], values[name])
             ]
     return [*named, "--", *positional]
 
 
-def _flag(name: str, value: Any) -> bool:
-    if str(value).lower() not in ("true", "false"):
-        raise SmtlError(f"The parameter {name} is {value!r}. Give true or false.")
-    return str(value).lower() == "true"
+def _words(name: str, option: Any, hint: Any, value: Any) -> list[str]:
+    """Spell one option's value, or each of a repeatable option's."""
+    if option.multiple and isinstance(value, str) and (listed := bracketed_list(name, value)) is not None:
+        value = listed
+    items = value if option.multiple and isinstance(value, list) else [value]
+    if not _takes_paths(hint):
+        return list(map(str, items))
+    # ROS has read 007 as 7 and `on` as true, so the name that was meant is lost.
+    if not all(isinstance(item, str) for item in items):
+        raise SmtlError(f"The parameter {name} is {value!r}, not a path. Quote it, as in {name}:=\"'007'\".")
+    # A shell leaves the ~ of name:=~/folder as it is.
+    return list(map(os.path.expanduser, items))
 
 
-def _items(name: str, value: Any, *, many: bool) -> list[Any]:
-    if many and isinstance(value, str) and value.startswith("["):
-        try:
-            return list(yaml.load(value, yaml.BaseLoader))
-        except yaml.YAMLError as error:
-            raise SmtlError(f"The parameter {name} is {value!r}. Write a list as [one, two].") from error
-    return value if many and isinstance(value, list) else [value]
+def _takes_paths(hint: Any) -> bool:
+    return hint is Path or any(map(_takes_paths, get_args(hint)))
 
 
 def _run(name: str) -> None:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
+
+import yaml
 
 from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
@@ -184,10 +187,27 @@ def constraint(entry: Field[Any]) -> str:
     return {tuple: "paths", bool: "true or false"}.get(type(entry.default), str(entry.metadata["form"]))
 
 
+def bracketed_list(name: str, text: str) -> list[str] | None:
+    """Read `[one, two]` with every item kept as text. Other text, or an existing path, gives None."""
+    if not text.lstrip().startswith("[") or os.path.exists(text):  # noqa: PTH110
+        return None
+    with suppress(yaml.YAMLError, RecursionError):
+        items = yaml.load(text, yaml.BaseLoader)
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return items
+    raise SmtlError(f"The parameter {name} is {text!r}. Give a list as [one, 'two, with a comma'].")
+
+
+def _paths(name: str, text: str) -> list[str]:
+    if (items := bracketed_list(name, text)) is not None:
+        return items
+    # Path's own exists and expanduser raise on an overlong name and an unknown user.
+    return [text] if os.path.exists(text) else [*map(str.strip, text.split(","))]  # noqa: PTH110
+
+
 def _checked(name: str, entry: Field[Any], value: Any) -> Any:
-    # Path's own versions of these two raise on an overlong name and an unknown user.
     if isinstance(entry.default, tuple) and isinstance(value, str):
-        value = [value] if os.path.exists(value) else [*map(str.strip, value.split(","))]  # noqa: PTH110
+        value = _paths(name, value)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = tuple(os.path.expanduser(item) for item in value if item)  # noqa: PTH111
     elif isinstance(entry.default, float) and type(value) is int:

@@ -16,16 +16,43 @@ from smtl_perception.tasks.pack import Pack
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = typer.main.get_command(app).commands
-TRAIN, TRIATHLON = COMMANDS["train"], COMMANDS["benchmark"].commands["triathlon"]
+TRAIN = COMMANDS["train"]
+JOBS = {
+    "train": [TRAIN],
+    "replay": [COMMANDS["replay"]],
+    "benchmark": [*COMMANDS["benchmark"].commands.values()],
+}
 GRID = "inputs: [rgb]\nsize: 32\ntasks: {rooms: {kind: scene, data: data}}\nmethods: {head: {recipe: fast}}\n"
 
 
-@pytest.mark.parametrize(
-    ("name", "command", "more"), [("train", TRAIN, []), ("benchmark", TRIATHLON, ["benchmark"])]
-)
-def test_a_launch_file_offers_every_option(name, command, more):
+@pytest.mark.parametrize("name", JOBS)
+def test_a_launch_file_offers_every_option(name):
     listed = re.search(r'OPTIONS = "+([^"]+)', (ROOT / "launch" / f"{name}.launch.py").read_text())[1]
-    assert sorted(listed.split()) == sorted([*options_of(command), *more])
+    options = {option for command in JOBS[name] for option in options_of(command)}
+    assert sorted(listed.split()) == sorted(options | ({name} if len(JOBS[name]) > 1 else set()))
+
+
+@pytest.mark.parametrize("value", [True, False, "true", "False"])
+def test_every_switch_can_be_turned_on_and_off(value):
+    switched = set()
+    for command in (command for commands in JOBS.values() for command in commands):
+        options = options_of(command)
+        required = {name: "place" for name, option in options.items() if option.required}
+        for name in (name for name, option in options.items() if isinstance(option.default, bool)):
+            parsed = command.make_context("job", command_line(command, required | {name: value})).params
+            assert parsed[options[name].name] is (str(value).lower() == "true"), name
+            switched.add(name)
+    assert switched >= {"accuracy", "force", "loop"}
+
+
+def test_a_path_that_ros_read_as_a_number_is_refused():
+    with pytest.raises(SmtlError, match="data is 7, not a path"):
+        command_line(TRAIN, {"kind": "place", "data": 7, "out": "a"})
+
+
+def test_a_path_may_begin_at_home():
+    words = command_line(TRAIN, {"kind": "place", "data": "~/drive", "out": "a"})
+    assert words[-1] == str(Path.home() / "drive")
 
 
 @pytest.mark.parametrize(("exclude", "force"), [(["no", "a, b"], True), ("[no, 'a, b']", "True")])

@@ -22,8 +22,8 @@ def _logs(monkeypatch, tmp_path):
 
 
 @contextmanager
-def launched(*arguments):
-    with subprocess.Popen([*LAUNCH, *arguments], env=os.environ) as launch:
+def launched(*arguments, command=LAUNCH, folder=None):
+    with subprocess.Popen([*command, *arguments], env=os.environ, cwd=folder) as launch:
         try:
             yield
         finally:
@@ -76,3 +76,36 @@ def test_a_node_that_cannot_start_fails_the_launch(ros):
     )
     assert done.returncode == 1
     assert "camera is 'kinect'. Give one of none, realsense" in done.stdout
+
+
+@pytest.mark.parametrize(("tasks", "folder"), [("[packs]", "packs"), ("1e3", "1e3")])
+def test_tasks_stay_text_and_override_the_nodes_own_section(peer, packs, tmp_path, tasks, folder):
+    (tmp_path / folder).mkdir()
+    shutil.copy(packs / "place.safetensors", tmp_path / folder / "mine.safetensors")
+    sections = {"/**": "threads: 1", f"{peer.namespace}/perception": "tasks: [gone]"}
+    (tmp_path / "007").write_text(
+        "".join(f"{k}:\n  ros__parameters:\n    {v}\n" for k, v in sections.items())
+    )
+    with launched(f"namespace:={peer.namespace}", f"tasks:={tasks}", "params_file:=007", folder=tmp_path):
+        peer.until(lambda: peer.node.count_publishers("perception/mine"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_include_neither_takes_nor_sets_a_drivers_arguments(peer, packs, tmp_path, order):
+    defaults = {"name": "oak", "params_file": "oak.yaml", "autostart": "false", "use_sim_time": "false"}
+    declared = "".join(f'<arg name="{name}" default="{value}"/>' for name, value in defaults.items())
+    seen = "_".join(f"$(var {name})" for name in defaults)
+    (tmp_path / "driver.launch.xml").write_text(
+        f'<launch>{declared}<executable cmd="touch {seen}"/></launch>'
+    )
+    ours = "$(find-pkg-share smtl_perception)/launch/perception.launch.py"
+    includes = [
+        f'<include file="{tmp_path}/driver.launch.xml"/>',
+        f'<include file="{ours}"><arg name="tasks" value="{packs}/place.safetensors"/></include>',
+    ]
+    body = "".join(includes[::order])
+    robot = tmp_path / "robot.launch.xml"
+    robot.write_text(f'<launch><push-ros-namespace namespace="{peer.namespace}"/>{body}</launch>')
+    with launched(command=["ros2", "launch", robot], folder=tmp_path):
+        peer.until(lambda: peer.node.count_publishers("perception/place"))
+        peer.until((tmp_path / "_".join(defaults.values())).exists)

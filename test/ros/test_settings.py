@@ -20,9 +20,20 @@ def test_a_task_has_settings_of_its_own():
     assert settings.task("other") == TaskSettings()
 
 
-@pytest.mark.parametrize("tasks", [["a", "b/"], "a, b/", "a,b/,"])
+@pytest.mark.parametrize("tasks", [["a", "b/"], "a, b/", "a,b/,", "[a, b/]", " ['a', \"b/\"]"])
 def test_tasks_are_a_list_or_one_string(tasks):
     assert Settings.of({"tasks": tasks}).tasks == ("a", "b/")
+
+
+@pytest.mark.parametrize("name", ["007", "on", "2026-01-04", "1e3", "null"])
+def test_a_folders_name_stays_text(name):
+    assert Settings.of({"tasks": name}).tasks == Settings.of({"tasks": f"[{name}]"}).tasks == (name,)
+
+
+def test_an_existing_path_may_begin_with_a_bracket(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "[old]").mkdir()
+    assert Settings.of({"tasks": "[old]"}).tasks == ("[old]",)
 
 
 def test_an_existing_path_may_hold_a_comma(tmp_path):
@@ -38,6 +49,10 @@ def test_a_whole_number_serves_as_seconds():
     ("name", "value"),
     [
         ("tasks", [1]),
+        ("tasks", "[a"),
+        ("tasks", "[[a]]"),
+        ("tasks", "[a]: b"),
+        pytest.param("tasks", "[" * 600, id="deep"),
         ("threads", 0),
         ("threads", 1.5),
         ("threads", True),
