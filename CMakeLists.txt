@@ -33,9 +33,11 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pyc
 
 if(BUILD_TESTING)
   # A check of the install. The other tests need the `dev` extra, which their conftest.py imports.
+  # No plugins are loaded: anyio's, which pip brings, crashes the pytest of Ubuntu 22.04.
   find_package(ament_cmake_pytest REQUIRED)
   ament_add_pytest_test(installed test/cli/test_installed.py
-    ENV PYTEST_ADDOPTS=--noconftest TIMEOUT 600 WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+    ENV PYTEST_ADDOPTS=--noconftest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+    TIMEOUT 600 WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

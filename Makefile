@@ -15,7 +15,7 @@ demo: .venv/.runtime
 	$(BIN)/smtl demo
 
 test: lint
-	$(BIN)/python -m pytest
+	ROS_PYTHON_CHECK_FIELDS=1 $(BIN)/python -m pytest
 
 lint: install
 	$(BIN)/ruff check

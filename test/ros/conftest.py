@@ -1,5 +1,6 @@
 """Real rclpy and DDS, between processes, on loopback."""
 
+import os
 import shutil
 import sys
 import time
@@ -16,6 +17,8 @@ from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.ros.loopback import on_loopback
 
 PATIENCE_S = 60
+# Humble always checks the type of a message's fields. Later releases read this on importing the message.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
 
 @pytest.fixture(scope="session")
