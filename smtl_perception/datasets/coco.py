@@ -29,6 +29,8 @@ from smtl_perception.errors import SmtlError
 
 _KEYS = (b'"file_name"', b'"image_id"', b'"category_id"')
 _INSTANCES = "instances_"
+# COCO and CVAT keep these beside the instances, for the same images.
+_OTHER_TASKS = ("person_keypoints_", "captions_", "stuff_", "panoptic_", "labels_")
 # A folder with more JSON files than this has one for each image, which is another format.
 _MAX_FILES = 50
 _log = logging.getLogger(__name__)
@@ -89,11 +91,15 @@ def read_coco(path: Path, split: str | None = None) -> list[Sample] | None:
 def _annotation_files(path: Path) -> list[Path]:
     listings = [files_of(folder, ".json") for folder in (path, *subfolders_of(path))]
     files = [file for listing in listings if len(listing) <= _MAX_FILES for file in listing]
-    # COCO keeps captions and key points of the same images beside the instances.
-    return list(filter(_is_coco, [file for file in files if file.name.startswith(_INSTANCES)] or files))
+    if any(file.name.startswith(_INSTANCES) for file in files):
+        files = [file for file in files if not file.name.startswith(_OTHER_TASKS)]
+    return list(filter(_is_coco, files))
 
 
 def _is_coco(file: Path) -> bool:
+    # Going by the name too, a file that a failed export left empty is reported.
+    if file.name.startswith(_INSTANCES) or file.name.endswith(".coco.json"):
+        return True
     # Without its zeros, UTF-16 spells the keys as ASCII does.
     content = read_bytes(file).replace(b"\0", b"")
     return all(key in content for key in _KEYS)

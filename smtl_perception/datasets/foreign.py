@@ -15,7 +15,7 @@ _BY_PATH = {
     "Pascal VOC": r"(JPEGImages|ImageSets|SegmentationClass)/.+",
     "KITTI": r"(image_0?[0-3]|label_2|velodyne)/(data/)?\d{6,}[^/\n]*",
     "Cityscapes": r"(leftImg8bit|gtFine|gtCoarse)/.+",
-    "BOP without poses": r"scene_camera\w*\.(json|yml)",
+    "BOP without poses, or not its top folder": r"scene_camera\w*\.(json|yml)",
     "EuRoC": r"cam\d/data\.csv",
     "MOTChallenge": r"seqinfo\.ini",
     "Open Images": r"[\w-]*annotations-bbox\.csv",
@@ -30,8 +30,8 @@ _BY_CONTENT = {
     "LabelMe": r'"shapes"\s*:',
     "Label Studio's JSON": r'"(from_name|rectanglelabels)"\s*:',
     "Create ML": r'"coordinates"\s*:\s*\{',
-    "COCO without boxes": r'"(annotations|categories)"\s*:\s*\[',
-    "YOLO without its data.yaml or classes.txt": r"\A\d+([ \t]+[01]?\.\d+){4}",
+    "COCO without boxes, or not its top folder": r'"(annotations|categories)"\s*:\s*\[',
+    "YOLO without names, or not its top folder": r"\A\d+([ \t]+[01]?\.\d+){4}",
 }
 _ANNOTATION_SUFFIXES = (".xml", ".json", ".txt", ".csv")
 _ANNOTATION_NAME = re.compile(r"annotation|^_classes\.", re.IGNORECASE)

@@ -231,6 +231,7 @@ def test_other_programs_files_do_not_make_an_export(tmp_path):
         ({"a.json": coco(categories=[{"id": 7, "name": x} for x in "ab"])}, "have one id"),
         ({"a.json": coco(categories=[{"id": 7, "name": "a\nb"}])}, "not a line of plain text"),
         ({"a.json": json.dumps(coco())[:-9]}, r"a\.json: .*not valid JSON"),
+        ({"instances_train.json": coco(), "instances_val.json": ""}, r"val\.json: .*not valid JSON"),
         ({"train.json": coco(), "val.json": coco()}, r"train\.json, and again in .*val\.json"),
         ({"train.json": coco(), "more.json": coco("b.jpg"), "b.jpg": 1}, r"whether .*more\.json is for"),
         (yolo("1 12 7 16 10"), r"a\.txt, line 1: cannot use"),
