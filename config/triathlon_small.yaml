@@ -16,8 +16,8 @@ methods:
   # Rate times steps is that of the paper's LineMOD run: 590 steps here, 13,700 there.
   piggyback: {tasks: {linemod_patches: {adam_rate: 1.2e-3}}}
   bat:
-  # These two rates were chosen by one-epoch trials on a validation part of the training data.
-  series: {tasks: {linemod_patches: {sgd_rate: 1.0e-3}}}
+  series:
+  # This rate was chosen by one-epoch trials on a validation part of the training data.
   parallel: {tasks: {linemod_patches: {sgd_rate: 1.0e-2}}}
   batchnorm:
   lora:

@@ -130,3 +130,10 @@ def test_seeds_are_averaged_and_a_failed_one_fails_the_command(tiny, tmp_path, m
     assert list(found["by_seed"]) == ["0", "1"]
     assert found["value"] == pytest.approx(sum(found["by_seed"].values()) / 2)
     assert row["scores"]["ds"]["undefined"]["things"] == "finetune has no result"
+
+
+def test_the_report_says_how_series_departs_from_the_authors_program(tiny, tmp_path, report):
+    changes = {"inputs": ["rgb"], "tasks": {"things": {"kind": "objects", "data": "things"}}}
+    run(yaml.safe_dump(yaml.safe_load(GRID) | changes | {"methods": {"RS": None}}), tiny, tmp_path)
+    assert "inner batch norm" in " ".join(json.loads((tmp_path / "report.json").read_bytes())["departures"])
+    assert "inner batch norm" not in " ".join(report["departures"])

@@ -33,6 +33,9 @@ def departures(summary: Summary) -> Iterator[str]:
             yield f"{name} allows for the symmetries of {', '.join(labels)}; the paper's metric does not."
         if records and (leaked := records[0].report["trained_on"]):
             yield f"{name} has {leaked} test samples that are also training samples, which flatters it."
+    trainings = [pool.first.options for pool in summary.pools.values()]
+    if any((x["method"], x["recipe"]) == ("series", "paper") for x in trainings):
+        yield "series starts its inner batch norm as the identity, not with the authors' scale of 1."
     kinds = sorted(task.kind for task in summary.grid.tasks.values())
     if kinds != sorted(paper.DATA_SETS):
         yield f"The paper has one task of each of three kinds; this grid has {', '.join(kinds)}."
