@@ -56,7 +56,8 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
     assert "Resuming after step" in caplog.text
     assert not (long.folder / CHECKPOINT).exists()
     # On a worker too, because Dask's thread limits change the rounding.
-    unbroken = client.submit(lambda: train(long.kind, long.data, long.options).to_bytes())
+    survivor = pids.keys() - {busy}
+    unbroken = client.submit(lambda: train(long.kind, long.data, long.options).to_bytes(), workers=survivor)
     assert long.pack.read_bytes() == unbroken.result(120)
 
 

@@ -115,6 +115,8 @@ def test_it_learns_leaves_the_backbone_alone_and_survives_saving(
     name, recipe, number_type, backbone, subset, tmp_path, monkeypatch
 ):
     method = METHODS[name]
+    # An emulated type is over ten times slower, and the smaller size is the harder one for `series`.
+    size = 32 if number_type else 48
     if number_type:
         monkeypatch.setattr(devices, "compute_type", lambda device: number_type)
     lent = {name: x.copy() for name, x in backbone.items()}
@@ -123,7 +125,7 @@ def test_it_learns_leaves_the_backbone_alone_and_survives_saving(
     pack = job.train(
         "objects",
         data,
-        Options(method.name, "rgb", recipe, epochs=16 if recipe == "fast" else 8, size=48, batch=16),
+        Options(method.name, "rgb", recipe, epochs=16 if recipe == "fast" else 8, size=size, batch=16),
     )
     assert all(np.array_equal(lent[name], x) for name, x in backbone.items())
 
