@@ -4,7 +4,7 @@
   ros__parameters:
     # Packs or folders: a list, or one string with commas. If empty, the built-in tasks.
     # Takes paths.
-    tasks: ""
+    # tasks: ""
 
     # The driver whose topics are read, unless they are remapped.
     # Takes one of none, realsense, orbbec, zed, oak, webcam.

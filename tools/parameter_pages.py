@@ -27,7 +27,8 @@ def pages() -> dict[Path, str]:
             constraint(entry),
             json.dumps(default_value(entry)),
         )
-        example = "" if name in definitions() else "# "
+        # ROS keeps a file's "" over a list that the command line gives later, so no empty list is written.
+        example = "" if name in definitions() and entry.default != () else "# "
         blocks.append(f"    # {about}\n    # Takes {takes}.\n    {example}{name}: {default}\n")
         shown, live = default.strip('"') or "empty", "yes" if entry.metadata["live"] else "no"
         rows.append(f"| `{name}` | {shown} | {takes} | {live} | {about} |\n")

@@ -16,6 +16,7 @@ from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports
 from smtl_perception.ros.launch_arguments import flag
 from smtl_perception.ros.main import interrupt_on_signals
+from smtl_perception.threads import limit_library_threads
 from smtl_perception.ros.settings import bracketed_list
 
 _INTERRUPTED = 130
@@ -90,6 +91,7 @@ def _run(name: str) -> None:
 def main(name: str) -> None:
     """Run the node `train`, `replay` or `benchmark`, and exit with the job's status."""
     interrupt_on_signals()
+    limit_library_threads()
     try:
         _run(name)
     except (SmtlError, OSError) as error:

@@ -11,6 +11,7 @@ from threading import Event
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports
 from smtl_perception.runtime.memory import use_one_heap
+from smtl_perception.threads import limit_library_threads
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -26,6 +27,7 @@ def run_node(arguments: Sequence[str]) -> None:
     # Starting can take long, as when the backbone is downloaded, so a signal interrupts it.
     interrupt_on_signals()
     use_one_heap()
+    limit_library_threads()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         with explained_imports():
             from smtl_perception.ros.context import ros_context, spin_until

@@ -11,7 +11,7 @@ def test_the_parameter_file_and_the_manual_follow_the_definition():
         assert path.read_text() == text, "run python -m tools.parameter_pages"
         assert all(name in text for name in definitions())
     values = yaml.safe_load((ROOT / "config/perception.yaml").read_text())["/**"]["ros__parameters"]
-    assert (list(values), Settings.of(values)) == (list(definitions()), Settings())
+    assert (["tasks", *values], Settings.of(values)) == (list(definitions()), Settings())
 
 
 def test_a_task_has_settings_of_its_own():

@@ -17,7 +17,6 @@ from smtl_perception.fitting.lesson import Lesson
 from smtl_perception.fitting.views import Views
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.scoring.evaluation import run_trial
 from smtl_perception.scoring.robotvision import Tally
@@ -86,8 +85,7 @@ def run_plan(
         lesson = Lesson.of(
             pooled_input(header.input.name), *select_samples("place", data, plan.options), seed
         )
-        with one_thread_libraries():
-            baseline, features = learn_baseline(lesson, seed, trunk, progress), test_features(lesson.input)
+        baseline, features = learn_baseline(lesson, seed, trunk, progress), test_features(lesson.input)
         theirs = _decided(baseline.probabilities(features), stamps, header)
         truths = (
             [s.label if s.label in header.labels else UNKNOWN for s in samples] if plan.is_labelled else None

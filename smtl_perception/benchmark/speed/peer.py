@@ -18,7 +18,6 @@ from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, grown
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.tasks.answers import Result
 from smtl_perception.tasks.kinds import KINDS
 from smtl_perception.tasks.kinds.base import Kind, Sighting
@@ -74,16 +73,15 @@ class Peer:
     def process_frame(self, frame: Frame, boxes: Any) -> Result:
         """Answer for a checked frame, which has every task's input, and at least one box."""
         given = checked_boxes(boxes, frame.size)
-        with one_thread_libraries():
-            # A frame's tasks come first, and are decided while the boxes still run.
-            order = sorted(self._tasks, key=lambda name: self._tasks[name].rule.per_box)
-            jobs = {name: self._start(self._tasks[name], frame, given) for name in order}
-            extents = [thing.extent for thing in self._finder.things(frame, given)[1] or []]
-            sighting = Sighting(frame, given, extents, self._tracker.update(frame, given))
-            answers = {}
-            for name, streams in jobs.items():
-                features = np.hstack([np.vstack(list(batches)) for batches in streams])
-                answers[name] = self._tasks[name].rule.decide(features, sighting)
+        # A frame's tasks come first, and are decided while the boxes still run.
+        order = sorted(self._tasks, key=lambda name: self._tasks[name].rule.per_box)
+        jobs = {name: self._start(self._tasks[name], frame, given) for name in order}
+        extents = [thing.extent for thing in self._finder.things(frame, given)[1] or []]
+        sighting = Sighting(frame, given, extents, self._tracker.update(frame, given))
+        answers = {}
+        for name, streams in jobs.items():
+            features = np.hstack([np.vstack(list(batches)) for batches in streams])
+            answers[name] = self._tasks[name].rule.decide(features, sighting)
         return Result(frame.stamp, answers)
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ import psutil
 
 from smtl_perception.benchmark.speed.stopwatch import Capture, Deploy, Lap, Stopwatch
 from smtl_perception.errors import SmtlError
+from smtl_perception.threads import limit_library_threads
 from smtl_perception.progress import Progress
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ class _Worker:
 
     def __init__(self, name: str, deploy: Deploy) -> None:
         self._name, self._deploy = name, deploy
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent)
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
     def ask(self, method: str, captures: Sequence[Capture]) -> Any:
         try:
@@ -117,13 +118,14 @@ def _answer(deploy: Deploy, method: str, captures: Sequence[Capture]) -> Any:
     return getattr(_stopwatch[0], method)(captures)
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it however it ends."""
+def _start_worker() -> None:
+    """Keep to the thread budget, leave Ctrl-C to the parent, and end with it however it ends."""
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    limit_library_threads()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=wait, daemon=True).start()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from smtl_perception.arrays import Tensors
+from smtl_perception.arrays import Tensors, matmul
 from smtl_perception.tasks.methods.base import Layers, Method, Weights
 from smtl_perception.tasks.resnet import Conv
 
@@ -28,7 +28,7 @@ class Lora(Method):
 
     def kernel(self, conv: Conv, weights: Weights) -> Any:
         """Return W + up @ down."""
-        change = weights[f"{conv.name}.up"] @ weights[f"{conv.name}.down"]
+        change = matmul(weights[f"{conv.name}.up"], weights[f"{conv.name}.down"])
         return super().kernel(conv, weights) + change.reshape(conv.shape)
 
     def convolve(self, x: Any, conv: Conv, weights: Weights, layers: Layers) -> Any:

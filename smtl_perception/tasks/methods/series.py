@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from smtl_perception.arrays import Tensors
+from smtl_perception.arrays import Tensors, matmul
 from smtl_perception.tasks.methods.base import STATISTICS, Layers, Method, Weights, norm_as_affine
 from smtl_perception.tasks.resnet import NORM_EPSILON, STEM, Conv
 
@@ -40,9 +40,8 @@ class Series(Method):
         if conv is STEM:
             return frozen
         gain, _ = norm_as_affine(f"{conv.name}.norm", weights)
-        return frozen + ((weights[f"{conv.name}.mix"] * gain) @ frozen.reshape(conv.outputs, -1)).reshape(
-            conv.shape
-        )
+        change = matmul(weights[f"{conv.name}.mix"] * gain, frozen.reshape(conv.outputs, -1))
+        return frozen + change.reshape(conv.shape)
 
     def offset(self, conv: Conv, weights: Weights) -> Any:
         """Return A times the inner batch norm's shift."""
