@@ -57,9 +57,7 @@ class Task:
             rule = ShownObjects if EXEMPLARS in pack.tensors else KINDS[header.kind]
             return cls(header, chains_of(pack, trunk), rule(pack))
         except (KeyError, ValueError) as error:
-            raise SmtlError(
-                f"{path}: the pack's parts do not fit together ({error}). Train it again."
-            ) from error
+            raise _misfit(path, error) from error
 
     @cached_property
     def views(self) -> list[tuple[View, slice]]:
@@ -111,7 +109,32 @@ def read_pack(path: Path) -> Pack:
     ):
         if not known:
             raise SmtlError(f"{path}: this pack needs {part}, from a newer release. Upgrade smtl_perception.")
+    if cause := _contradiction(pack):
+        raise _misfit(path, cause)
     return pack
+
+
+def _contradiction(pack: Pack) -> str | None:
+    """Say what is impossible about a header, which format 1's checksum does not cover."""
+    header = pack.header
+    label_count = len(header.labels)
+    if len(set(header.labels)) < label_count:
+        return "a label is listed twice"
+    if (bias := pack.tensors.get("head.bias")) is not None and bias.size != label_count:
+        return f"it lists {label_count} label(s), and its head has {bias.size}"
+    rooms = pack.tensors.get("memory.rooms")
+    if rooms is not None and not set(rooms.ravel().tolist()) <= set(range(label_count)):
+        return f"it lists {label_count} room(s), and its key frames are of more"
+    for stream in header.input.streams:
+        if stream.first_adapted not in (None, *stream.stages):
+            return f"its {stream.encoding} stream ends before {stream.first_adapted}, which it adapts"
+        if pack.adapter(stream) and not stream.adapted:
+            return f"its {stream.encoding} stream has an adapter, and no stage for it"
+    return None
+
+
+def _misfit(path: Path, cause: object) -> SmtlError:
+    return SmtlError(f"{path}: the pack's parts do not fit together ({cause}). Copy or train it again.")
 
 
 def open_packs(paths: Iterable[str | Path]) -> dict[str, tuple[Path, Pack]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from safetensors import SafetensorError
@@ -17,12 +17,14 @@ from smtl_perception.tasks.methods.base import STATISTICS
 from smtl_perception.tasks.resnet import BACKBONE_REALS
 from smtl_perception.tasks.streams import Input, Stream
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".safetensors"
 SEEN = "trained_on"
 MAX_BYTES = 1 << 30
 _KEY = "smtl_perception"
+_BLANK_CHECKSUM = "0" * 64
 _AGAIN = "Copy the pack again, or train it again."
+_Fields = TypeVar("_Fields")
 
 
 class Training(msgspec.Struct, frozen=True):
@@ -50,7 +52,6 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     ranges: dict[str, dict[str, tuple[float, float]]]
     calibration: dict[str, float]
     training: Training
-    tensors_sha256: str = ""
 
 
 class _Index(msgspec.Struct):
@@ -59,8 +60,13 @@ class _Index(msgspec.Struct):
     metadata: dict[str, str] | None = msgspec.field(default=None, name="__metadata__")
 
 
-class _Versioned(msgspec.Struct):
+class _Envelope(msgspec.Struct):
+    """The header's fields that are checked before any other is believed."""
+
     format: int
+    file_sha256: str = ""
+    # Format 1 has this instead.
+    tensors_sha256: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,19 +87,23 @@ class Pack:
             # A mapped file would end the process with SIGBUS if it were overwritten meanwhile.
             content = path.read_bytes()
             index = memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")]
-            header = _parse(path, (msgspec.json.decode(index, type=_Index).metadata or {}).get(_KEY))
+            text = (msgspec.json.decode(index, type=_Index).metadata or {}).get(_KEY, "")
+            envelope = _envelope(path, text)
             tensors = dict(sorted(load(content).items()))
         except (SafetensorError, OSError, KeyError, ValueError, RecursionError, msgspec.DecodeError) as error:
             raise SmtlError(f"{path}: this file is cut off or is not a pack ({error}). {_AGAIN}") from error
-        if _digest(tensors) != header.tensors_sha256:
+        if not _is_intact(envelope, content, tensors):
             raise SmtlError(f"{path}: the pack is damaged (its checksum is wrong). {_AGAIN}")
-        return cls(header, tensors)
+        return cls(_parsed(path, text, Header), tensors)
 
     def to_bytes(self) -> bytes:
-        """Return the file's content."""
+        """Return the file's content, in the newest format."""
         tensors = {name: x.copy(order="C") for name, x in self.tensors.items()}
-        header = msgspec.structs.replace(self.header, tensors_sha256=_digest(tensors))
-        return bytes(save(tensors, {_KEY: msgspec.json.encode(header).decode()}))
+        # The checksum comes before all text of the user's, so that the first 64 zeros are its own.
+        envelope = {"format": FORMAT, "file_sha256": _BLANK_CHECKSUM}
+        fields = envelope | msgspec.structs.asdict(self.header) | envelope
+        content = bytes(save(tensors, {_KEY: msgspec.json.encode(fields).decode()}))
+        return content.replace(_BLANK_CHECKSUM.encode(), hashlib.sha256(content).hexdigest().encode(), 1)
 
     def tensor(self, name: str, *shape: int | None) -> Array:
         """Return a tensor that must have `shape`, where None is any length."""
@@ -124,17 +134,21 @@ def adapter_tensors(stream: Stream, adapter: Tensors) -> Tensors:
     }
 
 
-def _parse(path: Path, text: str | None) -> Header:
-    if text is None:
+def _envelope(path: Path, text: str) -> _Envelope:
+    if not text:
         raise SmtlError(f"{path}: this safetensors file is not a pack. Give one that `smtl train` made.")
+    envelope = _parsed(path, text, _Envelope)
+    if envelope.format > FORMAT:
+        raise SmtlError(
+            f"{path}: a newer release made this pack (format {envelope.format}; this one reads up to "
+            f"{FORMAT}), unless it is damaged. Upgrade smtl_perception, or copy the pack again."
+        )
+    return envelope
+
+
+def _parsed(path: Path, text: str, fields: type[_Fields]) -> _Fields:
     try:
-        version = msgspec.json.decode(text, type=_Versioned).format
-        if version > FORMAT:
-            raise SmtlError(
-                f"{path}: a newer release made this pack (format {version}; this one reads up to {FORMAT}). "
-                "Upgrade smtl_perception."
-            )
-        return msgspec.json.decode(text, type=Header)
+        return msgspec.json.decode(text, type=fields)
     except msgspec.DecodeError as error:
         raise SmtlError(
             f"{path}: the pack's metadata is damaged or from a newer release ({error}). "
@@ -142,7 +156,15 @@ def _parse(path: Path, text: str | None) -> Header:
         ) from error
 
 
-def _digest(tensors: Tensors) -> str:
+def _is_intact(envelope: _Envelope, content: bytes, tensors: Tensors) -> bool:
+    """Neither format has the other's checksum, so a changed format number passes neither check."""
+    if envelope.format == 1:
+        return _tensors_sha256(tensors) == envelope.tensors_sha256
+    blanked = content.replace(envelope.file_sha256.encode(), _BLANK_CHECKSUM.encode(), 1)
+    return hashlib.sha256(blanked).hexdigest() == envelope.file_sha256
+
+
+def _tensors_sha256(tensors: Tensors) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(name.encode())

@@ -1,14 +1,19 @@
 import json
+import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.tasks.pack import Pack
+
+FORMAT_1 = Path(__file__).parents[1] / "stored" / "format1"
 
 
 @pytest.fixture
@@ -45,6 +50,26 @@ def test_a_flipped_bit(pack):
     assert "damaged" in refusal(pack)
 
 
+def test_any_flipped_bit_is_refused(pack):
+    # The label looks like the blank that the checksum is computed over.
+    header = replace(Pack.read(pack).header, labels=("0" * 64, "Küche"), ranges={})
+    content = Pack(header, {"head.bias": np.ones(2, np.float32)}).to_bytes()
+    pack.write_bytes(content)
+    assert Pack.read(pack).header == header
+    with pack.open("r+b", buffering=0) as file:
+        for position, byte in enumerate(content):
+            for bit in range(8):
+                os.pwrite(file.fileno(), bytes([byte ^ 1 << bit]), position)
+                with pytest.raises(SmtlError):
+                    Pack.read(pack)
+            os.pwrite(file.fileno(), bytes([byte]), position)
+
+
+def test_the_shipped_packs_are_of_the_newest_format(packs):
+    for file in (*find_packs([packs]).values(), *find_packs([]).values()):
+        assert Pack.read(file).to_bytes() == file.read_bytes()
+
+
 def test_foreign_files(pack):
     save_file({"weight": np.zeros(3)}, pack)
     assert "not a pack" in refusal(pack)
@@ -55,17 +80,24 @@ def test_foreign_files(pack):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2, "labels": "laid out anew"}, "newer release"),
+        ({"format": 99, "labels": "laid out anew"}, "newer release"),
         ({"kind": "grasp"}, "newer release"),
         ({"method": "prompt"}, "newer release"),
         ({"shared_ranges_version": 99}, "newer release"),
         ({"backbone_sha256": "0" * 64}, "another backbone"),
         ({"labels": 3}, "metadata is damaged"),
         ({"labels": ["one", "two"]}, "do not fit"),
+        ({"format": 2}, "checksum"),
+        ({"format": 0}, "checksum"),
+        ({"stored": "place", "labels": ["one"]}, "key frames are of more"),
+        ({"stored": "place", "labels": ["one"] * 9}, "listed twice"),
         ({"kind": "place"}, "do not fit"),
     ],
 )
 def test_metadata_that_this_release_cannot_honour(pack, change, cause):
+    change = dict(change)
+    # Format 1, whose checksum lets a changed header through.
+    shutil.copy(FORMAT_1 / f"{change.pop('stored', 'objects')}.safetensors", pack)
     with safe_open(pack, "np") as file:
         header = json.loads(file.metadata()["smtl_perception"])
     tensors = {name: x.copy() for name, x in load_file(pack).items()}
