@@ -4,26 +4,32 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import platform
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.locks import lock
 
+SCRATCH = ".smtl-"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def require_writable(path: Path, *, replace: bool = False) -> None:
     """Fail before long work, if its output could not be written."""
-    _scratch_beside(path, replace=replace).cleanup()
+    with _scratch_beside(path, replace=replace):
+        pass
 
 
 @contextmanager
 def staged(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a hidden path of the same name, whose file or folder becomes `path` if all goes well."""
     with _scratch_beside(path, replace=replace) as folder:
-        draft = Path(folder, path.name)
+        draft = folder / path.name
         try:
             yield draft
             for written in filter(Path.is_file, (draft, *draft.rglob("*"))):
@@ -40,6 +46,15 @@ def staged(path: Path, *, replace: bool = False) -> Iterator[Path]:
             raise SmtlError(f"{path} appeared in the meantime, and was left alone. The new one is {kept}.")
 
 
+def remove_abandoned(folders: Iterable[Path]) -> None:
+    """Delete those scratch folders that no running job has locked, as far as that is allowed."""
+    for folder in folders:
+        with suppress(OSError):
+            if (descriptor := lock(folder, os.O_DIRECTORY | os.O_NOFOLLOW)) is not None:
+                shutil.rmtree(folder, ignore_errors=True)
+                os.close(descriptor)
+
+
 def _moved_if_free(draft: Path, path: Path) -> bool:
     try:
         # Unlike a rename, a link never replaces anything.
@@ -52,12 +67,33 @@ def _moved_if_free(draft: Path, path: Path) -> bool:
     return True
 
 
-def _scratch_beside(path: Path, *, replace: bool) -> TemporaryDirectory[str]:
+@contextmanager
+def _scratch_beside(path: Path, *, replace: bool) -> Iterator[Path]:
     if os.path.lexists(path) and not (replace and path.is_file()):
         fix = "Choose another name" + (", or pass --force to replace it." if path.is_file() else ".")
         raise SmtlError(f"{path} already exists. {fix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return TemporaryDirectory(prefix=".smtl-", dir=path.parent)
-    except OSError as error:
-        raise SmtlError(f"{path}: cannot write there ({error.strerror}). Choose another place.") from error
+    # A folder's lock does not reach other machines on a network drive, so each clears away only its own.
+    prefix = f"{SCRATCH}{zlib.crc32(os.fsencode(platform.node())):08x}-"
+    with ExitStack() as cleanup:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            remove_abandoned(path.parent.glob(f"{prefix}*"))
+            folder = _locked_scratch(path.parent, prefix, cleanup)
+        except OSError as error:
+            raise SmtlError(
+                f"{path}: cannot write there ({error.strerror}). Choose another place."
+            ) from error
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield folder
+
+
+def _locked_scratch(parent: Path, prefix: str, cleanup: ExitStack) -> Path:
+    while True:
+        folder = Path(mkdtemp(prefix=prefix, dir=parent))
+        # Where nothing can be locked, as on some clusters, nothing is taken for abandoned either.
+        with suppress(OSError):
+            if (descriptor := lock(folder)) is None:
+                # Another job has taken it for abandoned, in the instant before it was locked.
+                continue
+            cleanup.callback(os.close, descriptor)
+        return folder

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from smtl_perception import SmtlError
@@ -53,3 +56,23 @@ def test_an_interrupted_job_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         job()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+KILLED = """
+import os, pathlib, sys
+from smtl_perception.outputs import staged
+
+with staged(pathlib.Path(sys.argv[1])) as draft:
+    draft.write_text("half")
+    os._exit(0)
+"""
+
+
+def test_a_killed_jobs_draft_is_cleared_away_and_a_running_jobs_is_not(tmp_path):
+    with staged(tmp_path / "slow") as draft:
+        write_pack(draft, "slow")
+        subprocess.run([sys.executable, "-c", KILLED, tmp_path / "killed"], check=True)
+        assert contents(tmp_path) == ["half", "slow"]
+        require_writable(tmp_path / "next")
+        assert contents(tmp_path) == ["slow"]
+    assert [file.name for file in tmp_path.iterdir()] == ["slow"]
