@@ -29,6 +29,7 @@ class TaskFolders:
         self.packs = {name: _absolute(file) for name, file in self.packs.items()}
         places = [_absolute(located(path)) for path in paths]
         self.folders = [place for place in places if place.is_dir() and place != BUILTIN]
+        self._devices = {folder: folder.stat().st_dev for folder in self.folders}
         shipped = [place for place in places if BUILTIN in (place, place.parent)]
         self.builtin = find_packs(shipped) if shipped else {}
         self._files = [file for file in self.packs.values() if file.parent not in self.folders]
@@ -41,8 +42,19 @@ class TaskFolders:
         files = {*self._files, *also}
         for folder in self.folders:
             with suppress(OSError):
-                files.update(packs_in(folder))
+                device = folder.stat().st_dev
+                if packs := packs_in(folder):
+                    files.update(packs)
+                    self._devices[folder] = device
         return {file: version for file in sorted(files) if (version := version_of(file))}
+
+    def is_away(self, folder: Path) -> bool:
+        """Whether a folder is missing, or is the empty mount point that its drive has left."""
+        try:
+            device = folder.stat().st_dev
+            return device != self._devices.get(folder, device) and not any(folder.iterdir())
+        except OSError:
+            return True
 
     def find(self, request: str) -> Path:
         """Return the pack that a request names: by its task's name, or by a path within a task folder."""

@@ -212,7 +212,7 @@ class Shelf:
     def _forget(self, file: Path) -> None:
         if self._files.get(file.stem) != file:
             return
-        if file.parent.is_dir():
+        if not self.folders.is_away(file.parent):
             self.retire(file.stem)
         else:
             # As when a drive is unmounted, which is no wish to stop a task.

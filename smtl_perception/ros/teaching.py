@@ -67,6 +67,9 @@ class Teaching:
         self._recorder.start()
         how = "Drive through the room." if showing.kind == "place" else "Keep the object in the middle."
         message = f"Teaching {request.task} ({showing.kind}) {showing.label!r}. {how}"
+        if showing.dropped_labels:
+            dropped = ", ".join(map(repr, showing.dropped_labels))
+            message += f" labels.csv no longer lists {dropped}, which the task will lose unless you cancel."
         self._logger.info(message)
         return message, showing.taught
 
@@ -139,8 +142,19 @@ class Teaching:
 
     def _teacher(self, task: str) -> Teacher:
         """Find the folder that has the task; a new task goes into the first."""
-        teachers, running = self._teachers(), self._shelf().file_of(task)
-        teacher = next((t for t in teachers if t.pack_of(task).exists() or task in t.tasks()), teachers[0])
-        if running and running.exists() and running != teacher.pack_of(task):
+        shelf, teachers = self._shelf(), self._teachers()
+        running = shelf.file_of(task)
+        holders = [t for t in teachers if t.pack_of(task).exists() or task in t.tasks()]
+        if not holders and (away := [t.folder for t in teachers if shelf.folders.is_away(t.folder)]):
+            raise SmtlError(
+                f"The task folder {away[0]} is missing or not mounted, and may hold {task}. Bring it back."
+            )
+        teacher = (holders or teachers)[0]
+        if running and running != teacher.pack_of(task) and running.exists():
             raise SmtlError(f"The task {task} is {running}, which was not taught here. Choose another name.")
+        if running and not running.exists() and not (holders and running == teacher.pack_of(task)):
+            raise SmtlError(
+                f"{task} is running, but {running} has gone, so teaching would replace all that it knows. "
+                "Bring it back, or call unload_task to start afresh."
+            )
         return teacher

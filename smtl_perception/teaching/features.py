@@ -76,7 +76,8 @@ class Features:
         with suppress(OSError):
             for file in () if self._folder.is_symlink() else self._folder.iterdir():
                 if file.name not in wanted:
-                    file.unlink()
+                    with suppress(OSError):
+                        file.unlink()
             self._folder.rmdir()
 
     def _file(self, fingerprint: int) -> Path:

@@ -13,7 +13,7 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.lanes import one_thread_libraries
-from smtl_perception.teaching.album import frames_by_label, sync_folder, write_pictures
+from smtl_perception.teaching.album import frames_by_label, write_pictures
 from smtl_perception.teaching.course import Course
 from smtl_perception.teaching.thinning import Thinner
 
@@ -28,6 +28,10 @@ def disk_errors(path: Path) -> Iterator[None]:
     """Report a full or closed disk as what it is."""
     try:
         yield
+    except FileNotFoundError as error:
+        raise SmtlError(
+            f"{error.filename or path} has gone. Bring its folder back, and try again."
+        ) from error
     except OSError as error:
         raise SmtlError(
             f"{error.filename or path}: cannot write there ({error.strerror}). Make room or allow writing, "
@@ -49,7 +53,12 @@ class Showing:
             )
         course.recall(before, self.limit)
         cleanup.callback(course.discard_unlisted)
-        self._course, self._thinner, self._samples = course, Thinner(), list(before)
+        self._course, self._thinner, self._samples = course, Thinner(), list[Sample]()
+        self.dropped_labels = course.dropped_labels
+        self._has_splits = any(sample.split for sample in before)
+        # Rows may have been sorted, so the latest time need not be the last row's.
+        times_s = [sample.time for sample in before if sample.time is not None]
+        self._start_s = max(times_s) + _PAUSE_S if times_s else None if before else 0.0
         self._folder = course.album.begin_showing()
         self._stamp: float | None = None
         self._cleanup = cleanup.pop_all()
@@ -96,9 +105,7 @@ class Showing:
                 needs = " This task needs depth." if self.needs_depth else ""
                 raise SmtlError(f"No frame of {self.label!r} was kept, so nothing was taught.{needs}")
             with disk_errors(self._course.path):
-                for folder in (self._folder, *self._folder.parents[:2]):
-                    sync_folder(folder)
-                self._course.grow(self._samples)
+                self._course.grow(self._folder, self._samples)
         finally:
             self.close()
         return self._course.path
@@ -132,17 +139,17 @@ class Showing:
             else None,
             intrinsics=frame.intrinsics,
         )
-        if self._samples and self._samples[0].split:
+        if self._has_splits:
             sample = replace(sample, split="train")
         self._course.add(sample)
         self._samples.append(sample)
         self._stamp, self.frames = frame.stamp, self.frames + 1
 
     def _time_of(self, frame: Frame) -> float | None:
-        """Go on from the table's last time, so that rows stay in order whatever the camera's clock does."""
+        """Go on from the table's latest time, so that rows stay in order whatever the camera's clock does."""
         if not self._samples:
-            return 0.0
+            return None if self._start_s is None else round(self._start_s, 4)
         last_s = self._samples[-1].time
         passed_s = 0.0 if frame.stamp is None or self._stamp is None else frame.stamp - self._stamp
-        step_s = _PAUSE_S if not self.frames else passed_s if passed_s > 1e-3 else 1 / DEFAULT_FPS
+        step_s = passed_s if passed_s > 1e-3 else 1 / DEFAULT_FPS
         return None if last_s is None else round(last_s + step_s, 4)

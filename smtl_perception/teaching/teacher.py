@@ -25,11 +25,13 @@ class Teacher:
 
     def __init__(self, folder: str | Path, trunk: Trunk | None = None) -> None:
         self.folder = Path(folder).expanduser().absolute()
+        self._had_folder = self.folder.is_dir()
         self._trunk = trunk or Trunk(load_backbone())
 
     def tasks(self) -> list[str]:
         """Name the tasks that have taught frames."""
-        return sorted(table.parent.stem for table in self.folder.glob(f"*{album.SUFFIX}/{album.TABLE}"))
+        folders = self.folder.glob(f"*{album.SUFFIX}")
+        return sorted(folder.stem for folder in folders if album.table_of(folder).exists())
 
     def labels(self, task: str) -> dict[str, int]:
         """Count the frames of each of a task's labels."""
@@ -69,6 +71,12 @@ class Teacher:
 
     def _open(self, task: str, kind: str | None, cleanup: ExitStack) -> Course:
         path = self.pack_of(task)
+        if self._had_folder and not self.folder.is_dir():
+            raise SmtlError(f"{self.folder} has gone. Bring it back, and try again.")
+        # On a drive that ignores case, or in a copy to one, these would be one task.
+        names = {file.stem for file in self.folder.glob("*") if file.suffix in (pack.SUFFIX, album.SUFFIX)}
+        if task not in names and (alike := [name for name in names if name.lower() == task.lower()]):
+            raise SmtlError(f"The tasks {task} and {alike[0]} differ only in case. Spell it {alike[0]}.")
         frames = cleanup.enter_context(closing(album.Album(path.with_suffix(album.SUFFIX))))
         return Course(path, frames, kind, self._trunk)
 

@@ -3,6 +3,7 @@ import os
 import shutil
 from contextlib import ExitStack
 from itertools import count
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import pytest
@@ -149,3 +150,29 @@ def test_a_single_pack_does_not_open_its_folder(folder):
 def test_links_that_were_there_at_the_start_are_the_owners_choice(folder):
     (folder / "link.safetensors").symlink_to(folder.parent / "outside.safetensors")
     assert TaskFolders([folder]).find("link") == folder / "link.safetensors"
+
+
+def test_a_drive_that_leaves_an_empty_mount_point_stops_no_task(open_shelf, folder):
+    mount = folder.with_name("mount")
+    mount.symlink_to(folder)
+    shelf = open_shelf(mount)
+    with TemporaryDirectory(dir="/dev/shm") as on_another_device:
+        mount.unlink()
+        mount.symlink_to(on_another_device)
+        shelf.settle()
+        assert list(shelf.perception.tasks) == ["light"]
+
+
+def test_a_task_whose_folder_is_away_is_not_taught_afresh(shelf, folder):
+    pytest.importorskip("rclpy")
+    from smtl_perception.ros.teaching import Teach, Teaching
+
+    teaching = Teaching(lambda: shelf, [], lambda: None, logging.getLogger())
+    folder.rename(folder.with_name("away"))
+    shelf.settle()
+    for task in ("light", "new"):
+        with pytest.raises(SmtlError, match="missing or not mounted"):
+            teaching.handle(Teach.Request(action=Teach.Request.START, task=task, label="Hall"))
+    folder.mkdir()
+    with pytest.raises(SmtlError, match="would replace all that it knows"):
+        teaching.handle(Teach.Request(action=Teach.Request.START, task="light", label="Hall"))

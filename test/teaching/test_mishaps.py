@@ -67,6 +67,7 @@ def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
     teach(teacher, things[2][:1])
     assert set(frames.rglob("*.jpg")) == {sample.image for sample in read_dataset(frames)}
     assert not list(frames.rglob(".unfinished"))
+    assert not list(frames.rglob(".smtl-*")) + list(teacher.folder.glob(".smtl-*"))
 
 
 @pytest.mark.parametrize(
