@@ -57,7 +57,7 @@ class Course:
         """Fetch the features of the frames that stay, with room for new ones."""
         recipe, header = FAST[self.kind], self._base.header
         training = part_of(samples, "train")
-        if reserved := [s.label for s in samples if s.label.casefold() == UNKNOWN.casefold()]:
+        if reserved := [s.label for s in training if s.label.casefold() == UNKNOWN.casefold()]:
             raise SmtlError(
                 f"{self.album.table}: the label {reserved[0]!r} is reserved for what was not taught. "
                 "Rename it there, or forget it."
