@@ -21,14 +21,14 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def require_writable(path: Path, *, replace: bool = False) -> None:
     """Fail before long work, if its output could not be written."""
-    with _scratch_beside(path, replace=replace):
+    with scratch_beside(path, replace=replace):
         pass
 
 
 @contextmanager
 def staged(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a hidden path of the same name, whose file or folder becomes `path` if all goes well."""
-    with _scratch_beside(path, replace=replace) as folder:
+    with scratch_beside(path, replace=replace) as folder:
         draft = folder / path.name
         try:
             yield draft
@@ -68,7 +68,8 @@ def _moved_if_free(draft: Path, path: Path) -> bool:
 
 
 @contextmanager
-def _scratch_beside(path: Path, *, replace: bool) -> Iterator[Path]:
+def scratch_beside(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a hidden folder for drafting `path`. If this process is killed, the next one there removes it."""
     if os.path.lexists(path) and not (replace and path.is_file()):
         fix = "Choose another name" + (", or pass --force to replace it." if path.is_file() else ".")
         raise SmtlError(f"{path} already exists. {fix}")

@@ -5,7 +5,6 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -13,7 +12,7 @@ import typer
 from smtl_perception.cli import terminal
 from smtl_perception.cli.options import Force, Fps, Precision, Threads
 from smtl_perception.errors import SmtlError
-from smtl_perception.outputs import require_writable, staged
+from smtl_perception.outputs import require_writable, scratch_beside, staged
 
 app = typer.Typer(no_args_is_help=True, help="Run a benchmark and write its report.")
 
@@ -150,8 +149,7 @@ def speed(
     for reason in not_run().values():
         terminal.note(reason)
     engines, progress = [name for name in ENGINES if name not in not_run()], terminal.progress_bar
-    with TemporaryDirectory(prefix=".smtl-", dir=out) as folder:
-        scratch = Path(folder)
+    with scratch_beside(out / "scratch") as scratch:
         cases = (
             trained_cases(data, packs or out / "packs", peer_epochs, progress)
             if data

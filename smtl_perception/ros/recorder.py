@@ -16,7 +16,6 @@ from smtl_perception.errors import SmtlError
 from smtl_perception.ros.notices import explanation
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.worker import Seen
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.tasks.answers import ObjectsAnswer
 
 if TYPE_CHECKING:
@@ -122,7 +121,6 @@ class Recorder:
             box = min(boxes, key=lambda b: math.hypot(b[0] + b[2] - width, b[1] + b[3] - height))
             self.showing.add(seen.frame, box)
 
-    @one_thread_libraries()
     def _boxes(self, seen: Seen) -> list[Box] | None:
         """Return the boxes that the task will be asked about, though no task may have asked for them yet."""
         for answer in seen.result.tasks.values():

@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
 from threading import Lock
-from typing import Any
-
-import cv2
-from threadpoolctl import ThreadpoolController
 
 from smtl_perception.errors import SmtlError
 
@@ -55,36 +48,3 @@ class Lanes:
         if self._pool:
             self._pool.shutdown()
             self._pool = None
-
-
-class _LibraryLimit:
-    """The libraries' thread counts are the whole process's, so the last block to end restores them."""
-
-    def __init__(self) -> None:
-        self._lock, self._blocks, self._restore = Lock(), 0, ExitStack()
-
-    @contextmanager
-    def block(self) -> Iterator[None]:
-        """Keep OpenCV and BLAS from adding threads of their own, for the length of the block."""
-        with self._lock:
-            if not self._blocks:
-                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(0)
-                self._restore.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
-            self._blocks += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._blocks -= 1
-                if not self._blocks:
-                    self._restore.close()
-
-
-one_thread_libraries = _LibraryLimit().block
-
-
-@cache
-def _blas(_with_scipy: bool) -> Any:
-    """Look the libraries up once, which is slow, and again when scipy has brought its own."""
-    return ThreadpoolController().select(user_api="blas")

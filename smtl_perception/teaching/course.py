@@ -19,7 +19,6 @@ from smtl_perception.fitting.lesson import even_shares
 from smtl_perception.fitting.recipes import FAST
 from smtl_perception.fitting.views import Views
 from smtl_perception.outputs import SCRATCH, remove_abandoned, staged
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.task import chains_of, read_pack
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks.answers import UNKNOWN
@@ -52,7 +51,6 @@ class Course:
         self.input = self._base.header.input
         self._fitted: list[Sample] = []
 
-    @one_thread_libraries()
     def recall(self, samples: Sequence[Sample], room: int) -> None:
         """Fetch the features of the frames that stay, with room for new ones."""
         recipe, header = FAST[self.kind], self._base.header
@@ -121,7 +119,6 @@ class Course:
         """Delete the features of frames that were not taught after all."""
         self._features.keep_only(self._fingerprints[sample] for sample in self.album.samples)
 
-    @one_thread_libraries()
     def _fit(self) -> bytes:
         chosen = even_shares(self._fitted, FITTED_FRAMES)
         self._features.select(chosen)

@@ -12,7 +12,6 @@ from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.teaching.album import frames_by_label, write_pictures
 from smtl_perception.teaching.course import Course
 from smtl_perception.teaching.thinning import Thinner
@@ -79,7 +78,6 @@ class Showing:
         """Whether the showing has reached its limit, and so takes no more frames."""
         return self.frames >= self.limit
 
-    @one_thread_libraries()
     def add(self, frame: Frame, box: Sequence[float] | None = None) -> bool:
         """Offer a frame, and say whether it was kept. An object's box defaults to the whole image."""
         self._require_open()

@@ -20,7 +20,6 @@ from smtl_perception.fitting.place import MOST_FRAMES
 from smtl_perception.fitting.recipes import FastRecipe, recipe_named
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import SHA256, load_backbone
-from smtl_perception.runtime.lanes import one_thread_libraries
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
 from smtl_perception.tasks.kinds import kind_named
 from smtl_perception.tasks.methods import method_named
@@ -32,7 +31,6 @@ from smtl_perception.training.options import Options, select_samples
 _log = logging.getLogger(__name__)
 
 
-@one_thread_libraries()
 def train(kind: str, data: Path, options: Options, progress: Progress = silently) -> Pack:
     """Train one task. The same data, options and machine give the same bytes."""
     rule, recipe = kind_named(kind), recipe_named(options.recipe, kind)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from smtl_perception import Perception
 from smtl_perception.datasets.sample import Sample
@@ -14,6 +15,7 @@ from smtl_perception.tasks.kinds import KINDS
 from smtl_perception.tasks.pack import FORMAT, Pack
 from smtl_perception.teaching.teacher import Teacher
 
+RELEASED_FORMATS = (1,)
 STORED = Path(__file__).parent
 PACKS = sorted(STORED.glob("format*/*.safetensors"))
 # The leeway of a confidence, of each label's probability as a share of itself, and of a rotation in degrees.
@@ -50,9 +52,18 @@ def test_a_stored_pack_gives_its_answers(pack, precision):
                 assert found[key] == pytest.approx(value, abs=leeway), key
 
 
-def test_every_kind_is_stored_in_every_format():
+@pytest.mark.parametrize("pack", PACKS, ids=lambda pack: f"{pack.parent.name}-{pack.stem}")
+def test_a_stored_pack_is_the_same_when_it_is_written_again(pack, tmp_path):
+    stored = Pack.read(pack)
+    (tmp_path / pack.name).write_bytes(stored.to_bytes())
+    again = Pack.read(tmp_path / pack.name)
+    assert again.header == replace(stored.header, format=FORMAT)
+    np.testing.assert_equal(again.tensors, stored.tensors)
+
+
+def test_every_kind_is_stored_in_every_released_format():
     stored = {(header.format, header.kind) for header in (Pack.read(pack).header for pack in PACKS)}
-    assert stored == {(number, kind) for number in range(1, FORMAT + 1) for kind in KINDS}
+    assert stored == {(number, kind) for number in RELEASED_FORMATS for kind in KINDS}
 
 
 def test_a_stored_task_can_be_taught_further(tmp_path):

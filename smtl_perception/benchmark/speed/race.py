@@ -18,8 +18,8 @@ import psutil
 
 from smtl_perception.benchmark.speed.stopwatch import Capture, Deploy, Lap, Stopwatch
 from smtl_perception.errors import SmtlError
-from smtl_perception.threads import limit_library_threads
 from smtl_perception.progress import Progress
+from smtl_perception.threads import limit_library_threads
 
 T = TypeVar("T")
 _TRIAL_FRAMES = 2
