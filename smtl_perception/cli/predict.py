@@ -72,6 +72,6 @@ def predict(
         lines = new_text(stack, out, replace=force) if out else sys.stdout
         for index, shot in enumerate(progress_bar("Predicting", shots, None) if out else shots):
             result = perception.process_frame(shot.frame, shot.boxes if boxes == "auto" else None)
-            print(answer_line(index, shot, result), file=lines)
+            print(answer_line(index, shot, result), file=lines, flush=True)
             if add_picture:
                 add_picture(annotate(shot.frame.rgb, result), result.stamp)

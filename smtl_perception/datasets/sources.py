@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
-
-import cv2
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
@@ -19,6 +17,7 @@ from smtl_perception.datasets.layouts import find_dataset
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
 from smtl_perception.datasets.stills import is_crop, stamped
+from smtl_perception.datasets.video import read_video
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.answers import Result
 
@@ -53,7 +52,7 @@ def read_source(
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return shots_of([Sample(path, "", depth_beside(path))])
     if path.suffix.lower() in _VIDEO_SUFFIXES:
-        return _video(path, fps)
+        return map(Shot, read_video(path, fps))
     raise SmtlError(
         f"{path}: found no frames. Give an image, a folder of images, a data set, a video or a bag."
     )
@@ -84,22 +83,3 @@ def _bag(path: Path, rgb_topic: str | None, depth_topic: str | None) -> Iterator
         for frame, pair, truth in read_takes(bag, rgb_topic, depth_topic):
             cropped = truth is not None and is_crop(truth.image)
             yield Shot(frame, is_crop=cropped, frame_id=pair.colour.header.frame_id)
-
-
-def _video(path: Path, fallback_fps: float) -> Iterator[Shot]:
-    # An absolute path cannot be taken for one of FFmpeg's network protocols.
-    video = cv2.VideoCapture(str(path.resolve()))
-    fps = video.get(cv2.CAP_PROP_FPS)
-    try:
-        for index in count():
-            found, bgr = video.read()
-            if not found and index == 0:
-                raise SmtlError(
-                    f"{path}: the video is damaged, or its codec is unknown. Convert it to H.264 MP4."
-                )
-            if not found:
-                return
-            stamp = index / (fps if fps > 0 else fallback_fps)
-            yield Shot(Frame.of(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), stamp=stamp))
-    finally:
-        video.release()
