@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import logging
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache, partial
-from itertools import islice
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from smtl_perception.datasets.bag_salvage import Channel, Record, scan_mcap, scan_ros1, zstd
+from smtl_perception.datasets.bag_salvage import Channel, StreamScan, zstd
 from smtl_perception.datasets.sqlite_salvage import SqliteScan, is_unfinished
+from smtl_perception.datasets.text import read_yaml
 from smtl_perception.errors import SmtlError
 
 _ROS1_SUFFIXES = (".bag", ".bag.active")
 _ROS2_SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 _METADATA = "metadata.yaml"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_DAMAGED_MESSAGE = "%s: the message on %s at %.3f s is damaged."
 _log = logging.getLogger(__name__)
 
 
@@ -34,77 +36,105 @@ def is_bag(path: Path) -> bool:
     return path.name.endswith(_ROS1_SUFFIXES + _ROS2_SUFFIXES)
 
 
-class _Scanned:
-    """A file that is read without its index."""
+class Record(NamedTuple):
+    """A serialised message, and when it was recorded."""
 
-    def __init__(self, file: Path) -> None:
-        self._scan: Callable[[], Iterator[Record]] = (
-            SqliteScan(file)
-            if file.suffix == ".db3"
-            else partial(scan_mcap if file.suffix == ".mcap" else scan_ros1, file)
-        )
-        self.channels: dict[Channel, None] = {}
-        self.count = 0
-        for record in self._scan():
-            self.channels[record.channel] = None
-            self.count += 1
-
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        if any(channel.topic in topics for channel in self.channels):
-            yield from (record for record in self._scan() if record.channel.topic in topics)
+    channel: Channel
+    time_ns: int
+    content: bytes
 
 
-class _Indexed:
-    """A file or folder that rosbags reads."""
+class _File:
+    """One storage file, read by rosbags through its index, and scanned from where that fails."""
 
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._path, self._stack = path, stack
-        is_ros1 = not path.is_dir() and path.name.endswith(_ROS1_SUFFIXES)
-        self._reader = rosbag1.Reader(path) if is_ros1 else rosbag2.Reader(path)
-        self._reader.open()
-        stack.callback(self._reader.close)
-        self._channels = {
-            entry.id: Channel(entry.topic, entry.msgtype, entry.msgdef.data if is_ros1 else "")
-            for entry in self._reader.connections
-            if entry.msgcount
-        }
-        self.channels = dict.fromkeys(self._channels.values())
+    def __init__(self, stored: Path, stack: ExitStack) -> None:
+        self._stored, self._stack, self._has_warned = stored, stack, False
+        self._file = self._unpacked() if stored.suffix == ".zstd" else stored
+        self._reader: rosbag1.Reader | rosbag2.Reader | None = None
+        is_ros1 = stored.name.endswith(_ROS1_SUFFIXES)
+        # rosbags lets its many parsers' own exceptions through.
+        with suppress(Exception):
+            if not is_unfinished(self._file):
+                reader = rosbag1.Reader(self._file) if is_ros1 else rosbag2.Reader(self._file)
+                stack.enter_context(reader)
+                self.channels = {
+                    entry.id: Channel(entry.topic, entry.msgtype, entry.msgdef.data if is_ros1 else "")
+                    for entry in reader.connections
+                    if entry.msgcount
+                }
+                self._reader = reader if self.channels else None
+        if self._reader is None:
+            self.channels = self._scanned_channels()
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
-        wanted = [entry for entry in self._reader.connections if entry.topic in topics and entry.msgcount]
-        done = 0
-        try:
-            with closing(self._reader.messages(wanted)) as messages:
-                for entry, time_ns, content in messages if wanted else ():
-                    yield Record(self._channels[entry.id], time_ns, content)
-                    done += 1
-        except Exception as error:  # noqa: BLE001 - rosbags lets its many parsers' own exceptions through.
-            _log.warning("%s is damaged (%s). Its other whole messages are read.", self._path, error)
-            files = (_unpacked(file, self._stack) for file in _storage_files(self._path))
-            yield from islice((x for file in files for x in _Scanned(file).records(topics)), done, None)
+        wanted = {number for number, channel in self.channels.items() if channel.topic in topics}
+        given: Counter[int] = Counter()
+        if self._reader and wanted:
+            entries = [entry for entry in self._reader.connections if entry.id in wanted]
+            with suppress(Exception), closing(self._reader.messages(entries)) as messages:
+                for entry, time_ns, content in messages:
+                    yield Record(self.channels[entry.id], time_ns, content)
+                    given[entry.id] += 1
+                if given.total() < sum(entry.msgcount for entry in entries):
+                    self._warn()
+                return
+            self._scanned_channels()
+        for found in self._scan if wanted else ():
+            if found and found[0] in wanted:
+                given[found[0]] -= 1
+                if given[found[0]] < 0:
+                    yield Record(self.channels[found[0]], *found[1:])
+
+    @cached_property
+    def _scan(self) -> SqliteScan | StreamScan:
+        if self._file.suffix == ".db3":
+            return self._stack.enter_context(closing(SqliteScan(self._file)))
+        return StreamScan(self._file)
+
+    def _scanned_channels(self) -> dict[int, Channel]:
+        used = {found and found[0] for found in self._scan}
+        if used - self._scan.channels.keys():
+            self._warn()
+        return {number: channel for number, channel in self._scan.channels.items() if number in used}
+
+    def _warn(self) -> None:
+        if not self._has_warned:
+            _log.warning("%s was cut off or is damaged. What is whole in it is read.", self._stored)
+        self._has_warned = True
+
+    def _unpacked(self) -> Path:
+        plain = Path(self._stack.enter_context(TemporaryDirectory(prefix="smtl-bag-")), self._stored.stem)
+        with zstd.open(self._stored) as packed:
+            try:
+                with plain.open("wb") as copy:
+                    shutil.copyfileobj(packed, copy)
+            except (EOFError, zstd.ZstdError):
+                self._warn()
+            except OSError as error:
+                raise SmtlError(f"{plain}: {error.strerror}. Set TMPDIR to a disk with room.") from error
+        return plain
 
 
 class Bag:
     """An open bag, whose every failure to read is an SmtlError."""
 
-    def __init__(self, path: Path, parts: list[_Indexed | _Scanned]) -> None:
-        channels = [channel for part in parts for channel in part.channels]
-        self.path = path
+    def __init__(self, path: Path, parts: list[_File]) -> None:
+        channels = [channel for part in parts for channel in part.channels.values()]
+        self.path, self._parts = path, parts
         self.is_ros1 = not path.is_dir() and path.name.endswith(_ROS1_SUFFIXES)
         self.types = {channel.topic: channel.msgtype for channel in channels}
         self._definitions = {channel.msgtype: channel.ros1_definition for channel in channels}
-        self._parts = parts
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """Yield the topics' serialised messages with their times of recording."""
         with reading(self.path):
-            for part in self._parts:
-                for record in part.records(topics):
-                    # Only metadata.yaml says that messages are compressed, but CDR never starts like this.
-                    if not self.is_ros1 and record.content[:4] == _ZSTD_MAGIC:
-                        yield record._replace(content=zstd.decompress(record.content))
-                    else:
-                        yield record
+            for record in (record for part in self._parts for record in part.records(topics)):
+                # Only metadata.yaml says that messages are compressed, but CDR never starts like this.
+                is_packed = not self.is_ros1 and record.content[:4] == _ZSTD_MAGIC
+                try:
+                    yield record._replace(content=zstd.decompress(record.content)) if is_packed else record
+                except zstd.ZstdError:
+                    _log.warning(_DAMAGED_MESSAGE, self.path, record.channel.topic, record.time_ns / 1e9)
 
     def deserialise(self, content: bytes, message_type: str) -> Any:
         """Return the message that a record holds. From ROS 2, it must be of a standard type."""
@@ -120,7 +150,7 @@ class Bag:
             try:
                 yield topic, time_ns, self.deserialise(content, message_type)
             except SmtlError:
-                _log.warning("%s: the message on %s at %.3f s is damaged.", self.path, topic, time_ns / 1e9)
+                _log.warning(_DAMAGED_MESSAGE, self.path, topic, time_ns / 1e9)
 
     def first(self, topic: str) -> Any:
         """Return a topic's first message."""
@@ -155,38 +185,22 @@ def open_bag(path: Path) -> Iterator[Bag]:
         raise SmtlError(f"{path} is not a bag. Give a rosbag2 folder, or a .bag, .db3 or .mcap file.")
     with ExitStack() as stack:
         with reading(path):
-            bag = Bag(path, _parts(path, stack))
-        yield bag
+            parts = [_File(file, stack) for file in _recorded_files(path)]
+        if not any(part.channels for part in parts):
+            raise SmtlError(f"{path} is not a bag, or ends before its first message. Copy it again.")
+        yield Bag(path, parts)
 
 
-def _parts(path: Path, stack: ExitStack) -> list[_Indexed | _Scanned]:
-    doubts = []
-    if (path / _METADATA).is_file():
-        try:
-            if not any(map(is_unfinished, _storage_files(path))):
-                return [_Indexed(path, stack)]
-        except Exception as error:  # noqa: BLE001 - as above.
-            doubts.append(str(error).rstrip("."))
-    elif path.is_dir():
-        doubts.append(f"it has no {_METADATA}")
-    parts: list[_Indexed | _Scanned] = []
-    for stored in _storage_files(path):
-        file = _unpacked(stored, stack)
-        try:
-            parts.append(_Scanned(file) if is_unfinished(file) else _Indexed(file, stack))
-        except Exception:  # noqa: BLE001 - as above.
-            parts.append(_Scanned(file))
-        if isinstance(part := parts[-1], _Scanned):
-            doubts.append(f"{stored.name} is unfinished, with {part.count} whole message(s)")
-    if doubts and not any(part.channels for part in parts):
-        raise SmtlError(
-            f"{path} is not a bag, or is cut off before any message ({'; '.join(doubts)}). Copy it again."
-        )
-    if doubts:
-        _log.warning(
-            "%s was cut off or is damaged: %s. It is read as far as it goes.", path, "; ".join(doubts)
-        )
-    return parts
+def _recorded_files(path: Path) -> list[Path]:
+    """List the files that a folder's metadata names, or else all of them."""
+    if path.is_dir():
+        with suppress(SmtlError, OSError, KeyError, TypeError):
+            names = read_yaml(path / _METADATA)["rosbag2_bagfile_information"]["relative_file_paths"]
+            files = [path / Path(name).name for name in names]
+            if files and all(file.is_file() for file in files):
+                return files
+        _log.warning("%s was cut off: it lacks a sound %s, or a file that this lists.", path, _METADATA)
+    return _storage_files(path)
 
 
 def _storage_files(path: Path) -> list[Path]:
@@ -197,15 +211,6 @@ def _storage_files(path: Path) -> list[Path]:
     names -= {f"{name}.zstd" for name in names}
     # The files of one recording differ only in a number.
     return [path / name for name in sorted(names, key=lambda name: (len(name.removesuffix(".zstd")), name))]
-
-
-def _unpacked(file: Path, stack: ExitStack) -> Path:
-    if file.suffix != ".zstd":
-        return file
-    plain = Path(stack.enter_context(TemporaryDirectory(prefix="smtl-bag-")), file.stem)
-    with zstd.open(file) as packed, plain.open("wb") as copy, suppress(EOFError):
-        shutil.copyfileobj(packed, copy)
-    return plain
 
 
 @cache

@@ -1,13 +1,18 @@
-"""Messages from ROS 1 and MCAP files that have no index, read from the front while they are whole."""
+"""Messages from ROS 1 and MCAP files, read from the front without their index and past any damage.
+
+rosbags needs the index. The mcap library stops at the first fault, and drops a chunk that is cut off.
+"""
 
 from __future__ import annotations
 
 import bz2
+import mmap
+import re
 import struct
 import sys
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from io import SEEK_CUR, BytesIO
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,21 +24,28 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["MAX_RECORD_BYTES", "Channel", "Record", "scan_mcap", "scan_ros1", "zstd"]
+__all__ = ["Channel", "Found", "StreamScan", "zstd"]
 
-_ROS1_MAGIC = b"#ROSBAG V2.0\n"
+_ROS1_MAGIC, _MCAP_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
-_MCAP_MAGIC = b"\x89MCAP0\r\n"
-_MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK, _MCAP_DATA_END = 3, 4, 5, 6, 15
+_MCAP_FOOTER, _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = 2, 3, 4, 5, 6
+# How records begin, to find the next one after damage. Only MCAP may have messages outside chunks.
+_ROS1_CHUNK_START = re.compile(rb"(?s)[()]\0\0\0.\0\0\0(?:op=\x05|compression=|size=)")
+_MCAP_CHUNK_START = re.compile(
+    rb"(?s)\x06.{4}\0{4}.{16}(?!\0{4})(.{4})\0{4}.{4}(?:\0{4}\1|.\0\0\0(?:lz4|zstd))"
+)
+_MCAP_MESSAGE_START = re.compile(rb"(?s)\x05(?!\0{4}).{4}\0{4}.{22}(?:\0\x01\0\0|\x28\xb5\x2f\xfd)")
+_SECOND_CHUNK_WITHIN_BYTES = 16 << 20
 # A longer record is taken for garbage, which must not decide how much memory is used.
-MAX_RECORD_BYTES = 512 << 20
+_MAX_RECORD_BYTES = 512 << 20
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"bz2": bz2.BZ2Decompressor,
     b"lz4": LZ4FrameDecompressor,
     b"zstd": zstd.ZstdDecompressor,
 }
-_BLOCK_BYTES = 1 << 14
-_CUT_OFF = (EOFError, KeyError, ValueError, struct.error)
+_DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstd.ZstdError)
+# A message's channel number, time in nanoseconds and bytes; None where something is missing.
+Found = tuple[int, int, bytes] | None
 
 
 class Channel(NamedTuple):
@@ -44,50 +56,86 @@ class Channel(NamedTuple):
     ros1_definition: str = ""
 
 
-class Record(NamedTuple):
-    """A serialised message, and when it was recorded."""
+class StreamScan:
+    """Yields messages in the file's order. One pass fills `channels`, which are repeated at the end."""
 
-    channel: Channel
-    time_ns: int
-    content: bytes
+    def __init__(self, file: Path) -> None:
+        self.channels: dict[int, Channel] = {}
+        self._schemas: dict[int, str] = {}
+        self._file, self._is_mcap = file, file.suffix == ".mcap"
+        self._record = self._mcap_record if self._is_mcap else self._ros1_record
 
+    def __iter__(self) -> Iterator[Found]:
+        with self._file.open("rb") as stream:
+            stream.seek(len(_MCAP_MAGIC if self._is_mcap else _ROS1_MAGIC))
+            while stream.peek(1):
+                start = stream.tell()
+                try:
+                    yield from self._record(stream)
+                except _DAMAGE:
+                    yield None
+                    stream.seek(self._next_start(stream, start + 1))
+            stream.seek(max(0, stream.tell() - len(_MCAP_MAGIC)))
+            if stream.read() != _MCAP_MAGIC:  # A ROS 1 file is scanned only if it is not whole.
+                yield None
 
-def scan_ros1(file: Path) -> Iterator[Record]:
-    """Yield a ROS 1 bag's whole messages in the order of the file."""
-    with file.open("rb") as stream:
-        if stream.read(len(_ROS1_MAGIC)) == _ROS1_MAGIC:
-            yield from _ros1_records(stream, {})
+    def _next_start(self, stream: BinaryIO, after: int) -> int:
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            pattern = _MCAP_CHUNK_START if self._is_mcap else _ROS1_CHUNK_START
+            if self._is_mcap and not pattern.search(content, 0, _SECOND_CHUNK_WITHIN_BYTES):
+                pattern = _MCAP_MESSAGE_START
+            return found.start() if (found := pattern.search(content, after)) else len(content)
 
+    def _ros1_record(self, stream: BinaryIO) -> Iterator[Found]:
+        header = _ros1_fields(_counted(stream))
+        if header[b"op"] == _ROS1_CHUNK:
+            (plain_size,) = struct.unpack("<I", header[b"size"])
+            yield from self._chunk(stream, header[b"compression"], *_unpack(stream, "<I"), plain_size)
+            return
+        content, number = _counted(stream), int.from_bytes(header.get(b"conn", b""), "little")
+        if header[b"op"] == _ROS1_CONNECTION:
+            fields = _ros1_fields(content)
+            kind, definition = fields[b"type"].decode(), fields[b"message_definition"].decode()
+            self.channels[number] = Channel(header[b"topic"].decode(), normalize_msgtype(kind), definition)
+        elif header[b"op"] == _ROS1_MESSAGE:
+            seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+            yield number, seconds * 10**9 + nanoseconds, content
 
-def scan_mcap(file: Path) -> Iterator[Record]:
-    """Yield an MCAP file's whole messages in the order of the file."""
-    with file.open("rb") as stream:
-        if stream.read(len(_MCAP_MAGIC)) == _MCAP_MAGIC:
-            yield from _mcap_records(stream, {}, {})
+    def _mcap_record(self, stream: BinaryIO) -> Iterator[Found]:
+        kind, size = _unpack(stream, "<BQ")
+        if kind == _MCAP_CHUNK:
+            _, _, plain_size, checksum = _unpack(stream, "<QQQI")
+            yield from self._chunk(stream, _counted(stream), *_unpack(stream, "<Q"), plain_size, checksum)
+            return
+        body = BytesIO(_exactly(stream, size + len(_MCAP_MAGIC) * (kind == _MCAP_FOOTER)))
+        if kind == _MCAP_SCHEMA:
+            (number,) = _unpack(body, "<H")
+            self._schemas[number] = _counted(body).decode()
+        elif kind == _MCAP_CHANNEL:
+            number, schema = _unpack(body, "<HH")
+            topic, encoding = _counted(body).decode(), _counted(body).decode()
+            name = self._schemas.get(schema, "no schema")
+            self.channels[number] = Channel(topic, name if encoding == "cdr" else f"{name} in {encoding}")
+        elif kind == _MCAP_MESSAGE:
+            number, _, time_ns, _ = _unpack(body, "<HIQQ")
+            yield number, time_ns, body.read()
+        elif not kind:
+            raise ValueError
 
-
-def _ros1_records(stream: BinaryIO, channels: dict[bytes, Channel], *, top: bool = True) -> Iterator[Record]:
-    with suppress(*_CUT_OFF):
-        while True:
-            header = _ros1_fields(_counted(stream))
-            if header[b"op"] == _ROS1_CHUNK and top:
-                (size,) = _unpack(stream, "<I")
-                # A plain chunk's records simply follow. The chunk that was being written has no size yet.
-                if header[b"compression"] != b"none":
-                    chunk = _inflated(stream, header[b"compression"], size or MAX_RECORD_BYTES)
-                    yield from _ros1_records(chunk, channels, top=False)
-                continue
-            content = _counted(stream)
-            if header[b"op"] == _ROS1_CONNECTION:
-                fields = _ros1_fields(content)
-                channels[header[b"conn"]] = Channel(
-                    header[b"topic"].decode(),
-                    normalize_msgtype(fields[b"type"].decode()),
-                    fields[b"message_definition"].decode(),
-                )
-            elif header[b"op"] == _ROS1_MESSAGE and header[b"conn"] in channels:
-                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-                yield Record(channels[header[b"conn"]], seconds * 10**9 + nanoseconds, content)
+    def _chunk(
+        self, stream: BinaryIO, codec: bytes, size: int, plain_size: int, crc: int = 0
+    ) -> Iterator[Found]:
+        """Read a chunk that is sound or only cut off. The one that ROS 1 was writing has sizes of 0."""
+        content = stream.read(min(size or _MAX_RECORD_BYTES, _MAX_RECORD_BYTES))
+        is_whole = len(content) == size
+        if codec not in (b"", b"none"):
+            limit = min(plain_size + 1, _MAX_RECORD_BYTES) if size else _MAX_RECORD_BYTES
+            content = _DECOMPRESSORS[codec]().decompress(content, limit)
+        if is_whole and (len(content) != plain_size or (crc and crc != zlib.crc32(content))):
+            raise ValueError
+        records = BytesIO(content)
+        while records.tell() < len(content):
+            yield from self._record(records)
 
 
 def _ros1_fields(content: bytes) -> dict[bytes, bytes]:
@@ -98,56 +146,13 @@ def _ros1_fields(content: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def _mcap_records(
-    stream: BinaryIO, schemas: dict[int, str], channels: dict[int, Channel], *, top: bool = True
-) -> Iterator[Record]:
-    with suppress(*_CUT_OFF):
-        while True:
-            kind, size = _unpack(stream, "<BQ")
-            if kind in (0, _MCAP_DATA_END):
-                return
-            if kind == _MCAP_CHUNK and top:
-                _unpack(stream, "<QQQI")
-                compression, (size,) = _counted(stream), _unpack(stream, "<Q")
-                if compression:
-                    yield from _mcap_records(
-                        _inflated(stream, compression, size), schemas, channels, top=False
-                    )
-                continue
-            body = BytesIO(_exactly(stream, size))
-            if kind == _MCAP_SCHEMA:
-                (schema,) = _unpack(body, "<H")
-                schemas[schema] = _counted(body).decode()
-            elif kind == _MCAP_CHANNEL:
-                channel, schema = _unpack(body, "<HH")
-                channels[channel] = Channel(_counted(body).decode(), schemas.get(schema, ""))
-            elif kind == _MCAP_MESSAGE:
-                channel, _, time_ns, _ = _unpack(body, "<HIQQ")
-                if channel in channels:
-                    yield Record(channels[channel], time_ns, body.read())
-
-
-def _inflated(stream: BinaryIO, compression: bytes, size: int) -> BytesIO:
-    """Decompress as much of a chunk as is there and sound, and step past it."""
-    decompressor, plain = _DECOMPRESSORS[compression](), BytesIO()
-    with suppress(OSError, RuntimeError, zstd.ZstdError):
-        while plain.tell() < MAX_RECORD_BYTES and (block := stream.read(min(size, _BLOCK_BYTES))):
-            size -= len(block)
-            plain.write(decompressor.decompress(block, MAX_RECORD_BYTES))
-            if decompressor.eof:
-                break
-    stream.seek(min(size, MAX_RECORD_BYTES), SEEK_CUR)
-    plain.seek(0)
-    return plain
-
-
 def _exactly(stream: BinaryIO, size: int) -> bytes:
-    if size > MAX_RECORD_BYTES or len(content := stream.read(size)) < size:
+    if size > _MAX_RECORD_BYTES or len(content := stream.read(size)) < size:
         raise EOFError
     return content
 
 
-def _unpack(stream: BinaryIO, layout: str) -> tuple[int, ...]:
+def _unpack(stream: BinaryIO, layout: str) -> tuple[Any, ...]:
     return struct.unpack(layout, stream.read(struct.calcsize(layout)))
 
 

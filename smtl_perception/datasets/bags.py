@@ -6,6 +6,7 @@ import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -101,15 +102,16 @@ def camera_topics(bag: Bag, rgb_topic: str | None = None, depth_topic: str | Non
         for topic in images
         if not (bag.types[topic] == COMPRESSED_IMAGE and topic.rpartition("/")[0] in images)
     ]
-    firsts = {topic: bag.first(topic) for topic in {*streams, rgb_topic} if topic}
-    depths = [topic for topic in streams if topic != rgb_topic and is_depth(firsts[topic])]
-    colours = [topic for topic in streams if topic not in depths and topic != depth_topic]
+    firsts = {topic: first for topic in streams for _, _, first in islice(bag.messages([topic]), 1)}
+    depths = [topic for topic in firsts if topic != rgb_topic and is_depth(firsts[topic])]
+    colours = [topic for topic in firsts if topic not in depths and topic != depth_topic]
     if not rgb_topic and not colours:
-        listed = ", ".join(bag.types) or "none"
-        raise SmtlError(f"{bag.path} has no colour images. Record a colour topic; its topics are: {listed}.")
+        listed = ", ".join(f"{topic} ({kind})" for topic, kind in bag.types.items())
+        raise SmtlError(f"{bag.path} has no colour images. Record a topic of {IMAGE}; it has: {listed}.")
     # A recording of all of one camera's topics also has its infrared images and its unaligned depth.
     rgb_topic = rgb_topic or _only(bag, [x for x in colours if not _INFRARED.search(x)] or colours, "colour")
-    aligned = [x for x in depths if firsts[x].header.frame_id == firsts[rgb_topic].header.frame_id]
+    colour = firsts.get(rgb_topic) or bag.first(rgb_topic)
+    aligned = [x for x in depths if firsts[x].header.frame_id == colour.header.frame_id]
     return rgb_topic, _only(bag, aligned or depths, "depth") if depth_topic is None else depth_topic
 
 
@@ -142,7 +144,7 @@ def _pairs(
     if bag.types.get(TRUTH_TOPIC) == TRUTH_TYPE:
         topics.add(TRUTH_TOPIC)
     # The calibration holds from the start, even where it was recorded after the first image.
-    infos = deque([bag.first(calibration)] if calibration else [], RECENT_INFOS)
+    infos = deque((info for _, _, info in islice(bag.messages([calibration]), 1)), RECENT_INFOS)
     pairer, truth = Pairer(wait_s=WAIT_S if depth_topic else 0.0, recorded=True), None
     for topic, time_ns, message in bag.messages(topics):
         if topic == calibration:

@@ -65,7 +65,7 @@ class Player:
             try:
                 message_type = getattr(import_module(module), type_name)
                 self._publishers[topic] = new_publisher(node, message_type, name, _HISTORY)
-            except (ImportError, AttributeError, InvalidTopicNameException):
+            except (ImportError, AttributeError, ValueError, InvalidTopicNameException):
                 skipped.append(topic)
         if not self._publishers:
             raise SmtlError(f"{bag.path} has no messages that can be published here. Give a camera's bag.")

@@ -2,17 +2,18 @@ import shutil
 import sqlite3
 import struct
 from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
 import pytest
+from mcap.writer import CompressionType
+from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin
 from rosbags.typesys import Stores, get_typestore
 
 from smtl_perception.datasets.bag_files import open_bag, ros2_types
-from smtl_perception.datasets.bag_salvage import scan_mcap, scan_ros1
 from smtl_perception.datasets.bags import read_frames
-from smtl_perception.datasets.sqlite_salvage import SqliteScan
 from smtl_perception.errors import SmtlError
 
 TYPE = "std_msgs/msg/String"
@@ -61,22 +62,40 @@ def bytes_in(messages):
     return sum(len(content) for *_, content in messages)
 
 
+def mcap(folder, profile="ros2", schema=TYPE, encoding="cdr", messages=MESSAGES, **options):
+    with (folder / "drive.mcap").open("wb") as file:
+        writer = McapWriter(file, chunk_size=100_000, **options)
+        writer.start(profile)
+        kind = writer.register_schema(schema, "ros2msg" if encoding == "cdr" else "jsonschema", b"")
+        topics = {name: writer.register_channel(name, encoding, kind) for name in ("/topic0", "/topic1")}
+        for topic, time_ns, content in messages:
+            writer.add_message(topics[topic], time_ns, content, time_ns)
+        writer.finish()
+    return folder / "drive.mcap"
+
+
 FORMATS = {
-    "ros1": (ros1, scan_ros1),
-    "ros1-lz4": (lambda folder: ros1(folder, "LZ4"), scan_ros1),
-    "ros1-bz2": (lambda folder: ros1(folder, "BZ2"), scan_ros1),
-    "mcap": (lambda folder: ros2(folder, "MCAP"), scan_mcap),
-    "mcap-zstd": (lambda folder: ros2(folder, "MCAP", "STORAGE"), scan_mcap),
-    "sqlite3": (lambda folder: ros2(folder, "SQLITE3"), lambda file: SqliteScan(file)()),
+    "ros1": ros1,
+    "ros1-lz4": partial(ros1, compression="LZ4"),
+    "ros1-bz2": partial(ros1, compression="BZ2"),
+    "mcap": partial(ros2, storage="MCAP"),
+    "mcap-zstd": partial(ros2, storage="MCAP", compression="STORAGE"),
+    "sqlite3": partial(ros2, storage="SQLITE3"),
+}
+WITH_SMALL_CHUNKS = {name: write for name, write in FORMATS.items() if "mcap" not in name} | {
+    "mcap": partial(mcap, compression=CompressionType.NONE),
+    "mcap-lz4": partial(mcap, compression=CompressionType.LZ4),
+    "mcap-zstd": mcap,
+    "mcap-no-chunks": partial(mcap, use_chunking=False),
+    "sqlite3-zstd-messages": partial(ros2, storage="SQLITE3", compression="MESSAGE"),
 }
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_bag_that_is_cut_anywhere_gives_what_came_before_the_cut_and_says_so(name, tmp_path, caplog):
-    write, scan = FORMATS[name]
-    file = write(tmp_path)
+    file = FORMATS[name](tmp_path)
     whole = file.read_bytes()
-    assert read(file) == plain(scan(file)) == MESSAGES
+    assert read(file) == MESSAGES
     assert not caplog.text
     for size in [len(whole) - 1, *np.random.default_rng(1).integers(400_000, len(whole), 2)]:
         caplog.clear()
@@ -89,7 +108,7 @@ def test_a_bag_that_is_cut_anywhere_gives_what_came_before_the_cut_and_says_so(n
 
 @pytest.mark.parametrize("name", ["ros1", "mcap", "mcap-zstd", "sqlite3"])
 def test_garbage_ends_in_messages_or_an_explanation(name, tmp_path):
-    file, random = FORMATS[name][0](tmp_path), np.random.default_rng(2)
+    file, random = FORMATS[name](tmp_path), np.random.default_rng(2)
     whole = file.read_bytes()
     for _ in range(12):
         start = np.frombuffer(whole[: random.integers(1, 150_000)], np.uint8).copy()
@@ -132,8 +151,9 @@ def test_rows_are_found_when_the_top_of_their_tree_is_past_the_cut(tmp_path):
     messages = [(f"/topic{index % 2}", index, bytes(3000)) for index in range(1200)]
     file = ros2(tmp_path, "SQLITE3", messages=messages)
     file.write_bytes(file.read_bytes()[:1_000_000])
-    assert read(file) == messages[: len(read(file))]
-    assert len(read(file)) > 200
+    found = read(file)
+    assert found == messages[: len(found)]
+    assert len(found) > 200
 
 
 def test_split_and_compressed_files_are_read_in_order_without_metadata(tmp_path):
@@ -144,15 +164,45 @@ def test_split_and_compressed_files_are_read_in_order_without_metadata(tmp_path)
     assert read(tmp_path / "killed") == MESSAGES[:20]
 
 
-def test_a_damaged_chunk_costs_only_its_own_messages(tmp_path, caplog):
-    file = ros1(tmp_path, "BZ2", MESSAGES[:80])
+@pytest.mark.parametrize("name", WITH_SMALL_CHUNKS)
+def test_damage_costs_only_the_chunks_that_it_touches_and_is_said(name, tmp_path, caplog):
+    messages = [(topic, time_ns, b"\0\1\0\0" + content) for topic, time_ns, content in MESSAGES[:80]]
+    file = WITH_SMALL_CHUNKS[name](tmp_path, messages=messages)
+    whole = file.read_bytes()
+    for start in 40_960, len(whole) // 2:  # The first chunk also names the topics.
+        caplog.clear()
+        file.write_bytes(whole[:start] + bytes(100_000) + whole[start + 100_000 :])
+        found = read(file)
+        times_ns = [time_ns for _, time_ns, _ in found]
+        assert times_ns == sorted(set(times_ns))
+        assert found[-1] == messages[-1]
+        assert bytes_in(x for x in found if x in messages) > bytes_in(messages) - 350_000
+        # Without a checksum, the message in which the damage begins cannot be told from a sound one.
+        assert sum(x not in messages for x in found) <= (name in ("ros1", "mcap-no-chunks"))
+        assert "damaged" in caplog.text
+
+
+def test_a_damaged_zstd_message_costs_only_itself(tmp_path, caplog):
+    file = ros2(tmp_path, "MCAP", "MESSAGE", MESSAGES[:20])
     content = bytearray(file.read_bytes())
-    content[len(content) // 2 : len(content) // 2 + 8] = b"damaged!"
+    content[content.rindex(b"\x28\xb5\x2f\xfd") + 4] = 0xFF
     file.write_bytes(content)
-    found = read(file)
-    assert found == [message for message in MESSAGES if message in found]
-    assert (found[-1], bytes_in(found) > bytes_in(MESSAGES[:80]) - 200_000) == (MESSAGES[79], True)
+    assert read(file.parent) == MESSAGES[:19]
+    assert "the message on /topic1" in caplog.text
+
+
+def test_a_damaged_zstd_file_is_read_up_to_the_damage(tmp_path, caplog):
+    file = ros2(tmp_path, "MCAP", "FILE")
+    file.write_bytes(file.read_bytes()[:600_000] + b"\xff" * 300_000)
+    assert read(file.parent)[:30] == MESSAGES[:30]
     assert "damaged" in caplog.text
+
+
+def test_a_whole_mcap_of_another_profile_is_not_called_damaged(tmp_path, caplog):
+    assert read(mcap(tmp_path, profile="")) == MESSAGES
+    with pytest.raises(SmtlError, match=r"no colour images.*foxglove\.CompressedImage in json"):
+        list(read_frames(mcap(tmp_path, "", "foxglove.CompressedImage", "json")))
+    assert not caplog.text
 
 
 def test_a_real_ros1_bag_without_its_index(real_data, tmp_path):

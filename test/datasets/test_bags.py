@@ -1,6 +1,8 @@
 import resource
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import cv2
@@ -178,6 +180,16 @@ def test_a_broken_image_is_reported_and_the_rest_is_read(tmp_path, caplog):
             bag.raw("/rgb", time, GREY, encoding)
     assert [frame.stamp for frame in read_frames(tmp_path / "bag")] == [0, 2]
     assert "/rgb at 1.000 s cannot be read" in caplog.text
+
+
+def test_a_topic_whose_only_message_is_damaged_costs_no_frame(samples, tmp_path, caplog):
+    write_bag(samples[:1], tmp_path / "bag")
+    with closing(sqlite3.connect(tmp_path / "bag/bag.db3")) as database, database:
+        others = "SELECT id FROM topics WHERE name != '/rgb'"
+        database.execute(f"UPDATE messages SET data = x'00' WHERE topic_id IN ({others})")
+    (frame,) = read_frames(tmp_path / "bag")
+    assert (frame.size, frame.depth_m, frame.intrinsics) == ((16, 12), None, None)
+    assert "/camera_info at 0.000 s is damaged" in caplog.text
 
 
 def test_a_bag_without_usable_colour_is_an_error(tmp_path):
