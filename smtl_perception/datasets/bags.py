@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,6 +21,7 @@ from smtl_perception.camera.messages import (
     to_frame,
 )
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S, Pair, Pairer
+from smtl_perception.camera.selection import CameraSelector
 from smtl_perception.datasets.bag_files import Bag, is_bag, open_bag
 from smtl_perception.datasets.bag_writer import write_bag
 from smtl_perception.datasets.truth import TRUTH_TOPIC, TRUTH_TYPE, FrameTruth, parse_truth
@@ -146,14 +147,25 @@ def _pairs(
     # The calibration holds from the start, even where it was recorded after the first image.
     infos = deque((info for _, _, info in islice(bag.messages([calibration]), 1)), RECENT_INFOS)
     pairer, truth = Pairer(wait_s=WAIT_S if depth_topic else 0.0, recorded=True), None
+    cameras, ignored = CameraSelector(), Counter[str]()
     for topic, time_ns, message in bag.messages(topics):
-        if topic == calibration:
+        if topic == TRUTH_TOPIC:
+            truth = parse_truth(message.data)
+            continue
+        accepts = cameras.accepts_colour if topic == rgb_topic else cameras.accepts_other
+        if not accepts(message.header.frame_id, time_ns / 1e9):
+            ignored[message.header.frame_id] += topic == rgb_topic
+        elif topic == calibration:
             infos.append(message)
-        elif topic in (rgb_topic, depth_topic):
+        else:
             if topic == rgb_topic and truth and abs(truth.stamp - stamp_s(message)) < 1e-6:
                 truths[id(message)], truth = truth, None
             add = pairer.add_colour if topic == rgb_topic else pairer.add_depth
             yield from ((pair, infos) for pair in add(message, stamp_s(message), time_ns / 1e9))
-        else:
-            truth = parse_truth(message.data)
     yield from ((pair, infos) for pair in pairer.flush())
+    for frame_id, count in (+ignored).items():
+        _log.warning(
+            "%s: several cameras published on %s, and only one is read at a time. %d image(s) with the "
+            "frame_id %r were left out.",
+            *(bag.path, rgb_topic, count, frame_id),
+        )

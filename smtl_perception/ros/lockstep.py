@@ -50,6 +50,7 @@ class Lockstep(Session):
     def __init__(self, node: Node, process: NodeProcess) -> None:
         self._publishers = {topic: new_publisher(node, kind, topic[1:]) for topic, kind in _INPUTS.items()}
         self._camera, self._had_depth = CameraWriter(self._publish), False
+        self._frame_id = ""
         super().__init__(node, process)
         # Discovery keeps its order: a node that answers this client knows the subscriptions made before it.
         self._state = node.create_client(GetState, "perception/get_state")
@@ -61,7 +62,8 @@ class Lockstep(Session):
         topic = self._publishers["/rgb"].topic_name
         if self.node.count_publishers(topic) > 1:
             raise SmtlError(f"Something else publishes on {topic}. Give this replay another --namespace.")
-        self._camera.frame_id = frame_id
+        # The node would ignore a second frame_id for a while, so a replay keeps its first.
+        self._camera.frame_id = self._frame_id = self._frame_id or frame_id
         if frame.depth_m is None and self._had_depth:  # An unusable image ends the node's wait for one.
             self._camera.raw("/depth", stamp, np.zeros((1, 1), np.uint8), "none")
         self._had_depth |= frame.depth_m is not None

@@ -25,6 +25,7 @@ from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.datasets.bag_files import Bag, open_bag, reading, ros2_types
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.context import new_publisher, ros_context
+from smtl_perception.ros.loopback import has_own_transports, profile_variables
 
 # Reliable, and a second deep: default Fast DDS drops pieces of large images and has to send them again.
 _HISTORY = 30
@@ -35,13 +36,6 @@ _SETTLE_S = 0.2
 _LOOP_PAUSE_S = 0.1
 # After a longer stall the schedule starts anew, since catching up would send a burst.
 _MAX_CATCH_UP_S = 0.1
-_TRANSPORT_VARIABLES = (
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_BUILTIN_TRANSPORTS",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_LOCALHOST_ONLY",
-)
 _log = logging.getLogger(__name__)
 
 
@@ -151,11 +145,10 @@ def _keep_freed_memory() -> None:
 
 def prefer_shared_memory() -> None:
     """Use the profile that cameras should use, unless the user has said how Fast DDS is to talk."""
-    is_confined = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
-    if is_confined or any(os.environ.get(name, "") not in ("", "0") for name in _TRANSPORT_VARIABLES):
+    if has_own_transports():
         return
     with suppress(PackageNotFoundError, OSError):
         # The wheels install into the Python environment, which is not an ament prefix.
         share = Path(sys.prefix, "share", "smtl_perception")
         share = share if share.is_dir() else Path(get_package_share_directory("smtl_perception"))
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(share / "config" / "fastdds_shared_memory.xml")
+        os.environ.update(profile_variables(share / "config" / "fastdds_shared_memory.xml"))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.datasets.bag_writer import new_bag
 from smtl_perception.datasets.bags import is_bag, open_bag, read_frames, write_bag
 from smtl_perception.datasets.sample import Sample
@@ -52,6 +52,16 @@ def test_frames_come_back_exactly(samples, tmp_path, compressed, topics):
     with open_bag(tmp_path / "bag") as bag:
         assert set(bag.types) == {*topics, "/camera_info", "/truth"}
         assert not compressed or bytes(bag.first("/rgb/compressed").data) == samples[0].image.read_bytes()
+
+
+def test_one_of_two_cameras_on_a_topic_is_read(tmp_path, caplog):
+    with new_bag(tmp_path / "bag") as camera:
+        for tick in range(6):
+            camera.frame_id = ("front", "rear")[tick % 2]
+            camera.frame(tick / 10, Frame.of(GREY + tick % 2, WALL_MM * (1 + tick % 2)))
+    frames = list(read_frames(tmp_path / "bag"))
+    assert [(frame.rgb.max(), round(float(frame.depth_m.max()), 3)) for frame in frames] == [(90, 1.5)] * 3
+    assert "3 image(s) with the frame_id 'rear' were left out" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "options"), [("old.bag", []), ("new", ["--dst-storage", "mcap"])])

@@ -1,6 +1,6 @@
+import os
 import subprocess
 from contextlib import contextmanager
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -70,13 +70,14 @@ def test_bad_arguments_are_explained(ros, smtl, arguments, reason):
 
 @pytest.mark.parametrize(
     ("given", "segment_size"),
-    [({}, "33554432"), ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, None)],
-    ids=["by default", "confined"],
+    [({}, "33554432"), ({"FASTDDS_BUILTIN_TRANSPORTS": "SHM"}, None)],
+    ids=["by default", "own transports"],
 )
-def test_the_shipped_profile_is_used_unless_discovery_is_confined(ros, monkeypatch, given, segment_size):
-    from smtl_perception.ros import player
+def test_the_shipped_profile_is_used_unless_the_user_has_chosen(ros, monkeypatch, given, segment_size):
+    from smtl_perception.ros.player import prefer_shared_memory
 
-    monkeypatch.setattr(player, "os", SimpleNamespace(environ=dict(given)))
-    player.prefer_shared_memory()
-    profile = player.os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE")
-    assert (profile and ElementTree.parse(profile).findtext(".//{*}segment_size")) == segment_size
+    monkeypatch.setattr(os, "environ", dict(given))
+    prefer_shared_memory()
+    for name in "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE":
+        profile = os.environ.get(name)
+        assert (profile and ElementTree.parse(profile).findtext(".//{*}segment_size")) == segment_size
