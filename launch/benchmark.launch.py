@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from smtl_perception.ros.job_launch import job_description
+from smtl_perception.ros.launching.description import job_description
 
 OPTIONS = """benchmark grid out data scheduler contest easy hard test validation exclude method input seed fps
 precision threads packs peer_epochs rounds accuracy force"""

@@ -4,8 +4,8 @@ from ament_index_python import get_package_share_path
 from launch import Action, LaunchDescription
 from launch_ros.actions import Node
 
-from smtl_perception.ros.job_launch import package_node, scoped_description
-from smtl_perception.ros.launch_arguments import flag
+from smtl_perception.ros.launching.arguments import flag
+from smtl_perception.ros.launching.description import package_node, scoped_description
 
 CONFIG = get_package_share_path("smtl_perception") / "config"
 # The parameters and switches that are given override the parameter file.

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from smtl_perception.ros.job_launch import job_description
+from smtl_perception.ros.launching.description import job_description
 
 OPTIONS = """source tasks out score rate loop boxes max_objects rgb_topic depth_topic split symmetry fps
 precision provider threads namespace node_params force"""

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from smtl_perception.ros.job_launch import job_description
+from smtl_perception.ros.launching.description import job_description
 
 OPTIONS = """kind data out method input recipe exclude validation epochs size seed device split symmetry
 adam_rate sgd_rate batch force"""

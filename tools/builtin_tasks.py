@@ -15,6 +15,8 @@ import typer
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
+from smtl_perception.model.inputs import InputSpec, Stream, Tap
+from smtl_perception.model.pack import SEEN, Header, Pack, Training
 from smtl_perception.outputs import staged
 from smtl_perception.runtime.backbone import SHA256, load_backbone
 from smtl_perception.runtime.pack_files import BUILTIN
@@ -22,8 +24,6 @@ from smtl_perception.runtime.perception import Perception
 from smtl_perception.runtime.task import BACKBONE_HEAD_GAIN, Task
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
 from smtl_perception.tasks.answers import ObjectsAnswer
-from smtl_perception.tasks.pack import SEEN, Header, Pack, Training
-from smtl_perception.tasks.streams import Input, Stream, Tap
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 
@@ -63,7 +63,7 @@ def objects_pack(size_px: int = SIZE_PX, margin: float = MARGIN, gain: float = G
         kind="objects",
         method="head",
         labels=CLASSES,
-        input=Input((Stream("colour", size_px, size_px, (Tap("layer4", root=False),)),), margin=margin),
+        input=InputSpec((Stream("colour", size_px, size_px, (Tap("layer4", root=False),)),), margin=margin),
         backbone_sha256=SHA256,
         shared_ranges_version=RANGES_VERSION,
         ranges={"colour": {}},
@@ -91,7 +91,7 @@ def measure(
 ) -> None:
     """Score the objects pack. Settings are chosen with `--part train`."""
     trunk = Trunk(load_backbone())
-    task = Task.activate(BUILTIN, objects_pack(size, margin, gain), trunk)
+    task = Task.compile(BUILTIN, objects_pack(size, margin, gain), trunk)
     sets = {name: part_of(read_dataset(data / name), part) for name in ("hots", "eth80")}
     print("| Data | Boxes | Best guess right | `known` | Right when `known` | Mean confidence | A box |")
     with closing(Perception({"objects": task}, trunk, threads=1)) as perception:

@@ -20,7 +20,7 @@ from smtl_perception.cli.demo_show import PACKS
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.measures import calibration_error, rotation_error_deg
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.rotations import HIT_DEG
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 from tools.flat.camera import Camera, Pose
 from tools.flat.dataset import WELL_VISIBLE, shuffled_labels
 from tools.flat.layout import TAUGHT_ROOMS, build_flat, lay_table

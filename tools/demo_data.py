@@ -10,11 +10,11 @@ import msgspec
 
 from smtl_perception.cli.demo_show import BAG, DEMO, PACKS, TRUTH
 from smtl_perception.cli.terminal import progress_bar
-from smtl_perception.datasets.bags import write_bag
+from smtl_perception.datasets.bags.frames import write_bag
 from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.model.pack import SUFFIX
 from smtl_perception.scoring.drive import read_truths
 from smtl_perception.tasks.answers import UNKNOWN
-from smtl_perception.tasks.pack import SUFFIX
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 from tools.flat import generate

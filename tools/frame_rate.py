@@ -16,8 +16,8 @@ import typer
 
 from smtl_perception import Perception
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.ros.process import NodeProcess
-from smtl_perception.ros.session import Session, node_session
+from smtl_perception.ros.playback.process import NodeProcess
+from smtl_perception.ros.playback.session import Session, node_session
 from smtl_perception.runtime.task import open_packs
 from tools.real_bags import RATE_HZ, tabletop_samples, write_tabletop
 from tools.stress import Rig, Shot, processor_s, read_shots, resident_mb

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from smtl_perception.ros.session import node_session
+from smtl_perception.ros.playback.session import node_session
 from tools.real_bags import write_tabletop
 from tools.stress import Rig, read_shots
 

@@ -17,7 +17,7 @@ import typer
 from smtl_perception import Perception
 from smtl_perception.camera.frame import Frame
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.tasks.kinds.base import Sighting
+from smtl_perception.tasks.base import Observation
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 
@@ -48,12 +48,12 @@ def main(
         print(f"Pack: {pack.stat().st_size / 1e6:.1f} MB")
         task = Perception.load(pack).tasks["rooms"]
 
-    (chain,), times_ms = task.chains, []
+    (network,), times_ms = task.task.networks, []
     for turn in range(4 * ROOMS):
         frame = view(turn % ROOMS)
-        features = chain.pool(chain.run(cv2.resize(frame.rgb, chain.stream.size)[None]))
+        features = network.pool(network.run(cv2.resize(frame.rgb, network.stream.size)[None]))
         start_s = time.perf_counter()
-        task.rule.decide(features, Sighting(frame, [], [], []))
+        task.rule.decide(features, Observation(frame))
         times_ms.append(1000 * (time.perf_counter() - start_s))
     print("Match: {:.2f} ms at the median, {:.2f} ms at p99".format(*np.percentile(times_ms, [50, 99])))
 

@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.bag_writer import new_bag, write_bag
+from smtl_perception.datasets.bags.writer import new_bag, write_bag
 from smtl_perception.datasets.sample import Sample
 
 RATE_HZ = 30

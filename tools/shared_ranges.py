@@ -17,14 +17,14 @@ from msgspec.structs import replace
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.splits import part_of
-from smtl_perception.fitting.recipes import FAST, PAPER
-from smtl_perception.fitting.views import Views
+from smtl_perception.model.methods.base import Method
+from smtl_perception.model.resnet import STAGES
 from smtl_perception.outputs import staged
 from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.network import measure_ranges
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.methods.base import Method
-from smtl_perception.tasks.resnet import STAGES
+from smtl_perception.runtime.engines.onnx.engine import measure_ranges
+from smtl_perception.tasks import KINDS
+from smtl_perception.training.features.views import TrainingViews
+from smtl_perception.training.recipes import FAST, PAPER
 
 SETS = {"hots": "objects", "eth80": "objects", "linemod_patches": "rotation", "nyu": "scene"}
 SAMPLES_PER_SET = 64
@@ -40,7 +40,7 @@ def main(out: Path, data: Annotated[Path, typer.Option(envvar="SMTL_DATA")]) -> 
             streams = replace(
                 streams, streams=streams.streams + PAPER[kind].input("depth", 128, adapts=False).streams
             )
-        views = Views(streams, KINDS[kind].per_box, 2, FAST[kind].augmentation, seed=0)
+        views = TrainingViews(streams, KINDS[kind].per_box, 2, FAST[kind].augmentation, seed=0)
         for index in np.linspace(0, len(samples) - 1, SAMPLES_PER_SET, dtype=int).tolist():
             for stream, pictures in zip(streams.streams, views.draw(samples[index], index)[0], strict=True):
                 batches[stream.encoding].append(pictures)

@@ -23,9 +23,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
+from smtl_perception.detection.segmentation import MAX_OBJECTS
 from smtl_perception.outputs import staged
-from smtl_perception.ros.session import Session, node_session
+from smtl_perception.ros.playback.session import Session, node_session
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.srv import LoadTask, Teach
 from tools.real_bags import RATE_HZ, write_tabletop

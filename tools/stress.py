@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image
 
-from smtl_perception.datasets.bag_files import open_bag
+from smtl_perception.datasets.bags.files import open_bag
 from smtl_perception.msg import Label, Objects
 from smtl_perception.ros.context import new_publisher
-from smtl_perception.ros.packets import Packet
-from smtl_perception.ros.process import NodeProcess
-from smtl_perception.ros.session import Session
+from smtl_perception.ros.input.serialised import SerialisedMessage
+from smtl_perception.ros.playback.process import NodeProcess
+from smtl_perception.ros.playback.session import Session
 
 _TOPICS = {"camera_info": CameraInfo, "depth": Image, "rgb": Image}
 _HISTORY = 30
@@ -78,7 +78,7 @@ class Rig:
     def send(self, shot: Shot, stamp_s: float) -> int:
         """Publish a frame under a new stamp, and return its number."""
         stamp = struct.pack("<iI", int(stamp_s), int(stamp_s % 1 * 1e9))
-        number = self._numbers[Packet.of(shot.rgb[:4] + stamp, Image).stamp_s] = len(self.sent_s)
+        number = self._numbers[SerialisedMessage.of(shot.rgb[:4] + stamp, Image).stamp_s] = len(self.sent_s)
         contents = [b"".join((content[:4], stamp, memoryview(content)[12:])) for content in shot]
         for publisher, content in zip(self._publishers[:-1], contents, strict=False):
             publisher.publish(content)
@@ -142,7 +142,7 @@ class Rig:
         )
 
         def note(content: bytes) -> None:
-            packet = Packet.of(content, kind)
+            packet = SerialisedMessage.of(content, kind)
             self.answered_s[task][self._numbers[packet.stamp_s]] = packet.arrival_s
 
         self._node.create_subscription(kind, topic, note, 100, raw=True)

@@ -16,13 +16,13 @@ import cv2
 import typer
 
 from smtl_perception import Perception
-from smtl_perception.camera.boxes.cutout import cut_out
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.geometry import joined
 from smtl_perception.camera.regions import Box, overlap
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.detection.segmentation import segment_objects
+from smtl_perception.drawing.annotation import annotate
 from smtl_perception.tasks.answers import ObjectsAnswer
-from smtl_perception.tasks.drawing import annotate
 
 SETS = ("hots", "mosd")
 TARGET = 0.8
@@ -80,7 +80,7 @@ def matches(boxes: list[Box], view: View) -> dict[int, str]:
 
 def score(views: list[View]) -> Score:
     """Cut the objects out of each frame."""
-    boxes = [[thing.box for thing in cut_out(view.frame) or []] for view in views]
+    boxes = [[thing.box for thing in segment_objects(view.frame) or []] for view in views]
     found = [c for some, view in zip(boxes, views, strict=True) for c in matches(some, view).values()]
     wanted = sum(category not in FLAT for view in views for category in view.categories)
     return Score(sum(category not in FLAT for category in found), wanted, len(found), sum(map(len, boxes)))
@@ -90,7 +90,7 @@ def _milliseconds(frame: Frame) -> float:
     times_s = []
     for _ in range(_REPEATS):
         start_s = time.thread_time()
-        cut_out(frame)
+        segment_objects(frame)
         times_s.append(time.thread_time() - start_s)
     return 1000 * statistics.median(times_s)
 

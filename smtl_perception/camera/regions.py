@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import cv2
@@ -49,6 +49,14 @@ def overlap(a: Sequence[float], b: Sequence[float]) -> float:
     """Return two boxes' intersection over their union."""
     shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
     return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def most_central(boxes: Iterable[Box], size: tuple[int, int]) -> Box | None:
+    """Return the box whose centre is nearest to the middle of an image of `size`."""
+    width, height = size
+    return min(
+        boxes, key=lambda box: math.hypot(box[0] + box[2] - width, box[1] + box[3] - height), default=None
+    )
 
 
 def resize(image: Array, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR) -> Array:

@@ -12,15 +12,15 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
-from smtl_perception.datasets.bags import read_frames
+from smtl_perception.datasets.bags.frames import read_frames
 from smtl_perception.datasets.video import new_video
+from smtl_perception.drawing.annotation import annotate, caption
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.perception import Perception
-from smtl_perception.scoring.drive import REACH_M, Tally, Truth, read_truths
+from smtl_perception.scoring.drive import REACH_M, DriveScore, Truth, read_truths
 from smtl_perception.tasks.answers import Answer, LabelAnswer, Result
-from smtl_perception.tasks.drawing import annotate, caption
-from smtl_perception.tasks.rotations import rotated_axes
+from smtl_perception.tasks.rotation.arithmetic import rotated_axes
 
 DEMO = Path(__file__).parents[1] / "demo"
 BAG, PACKS, TRUTH = DEMO / "evening", DEMO / "packs", DEMO / "truth.jsonl"
@@ -40,7 +40,7 @@ def run_demo(video: Path, rate: float, *, replace: bool) -> None:
     console.print("These scenes are rendered, not real: a flat taught by day and driven in the evening.")
     console.print("One of its five rooms was never taught. The first run downloads the 47 MB backbone.")
     load_backbone()
-    truths, tally = read_truths(TRUTH), Tally()
+    truths, tally = read_truths(TRUTH), DriveScore()
     results: dict[int, Result] = {}
     latencies_s = []
     with new_video(video, replace=replace) as add_picture:
@@ -74,7 +74,7 @@ def run_demo(video: Path, rate: float, *, replace: bool) -> None:
 def _answers(console: Console, rate: float) -> Iterator[tuple[_Replies, str]]:
     """Yield each frame's number, result and latency, and what that latency spans."""
     try:
-        from smtl_perception.ros.session import node_session
+        from smtl_perception.ros.playback.session import node_session
     except SmtlError as error:
         console.print(f"{error}\nRunning the same tasks in this process instead, without the node.")
         with closing(Perception.load(PACKS)) as perception:

@@ -14,7 +14,7 @@ from smtl_perception.cli import terminal
 from smtl_perception.cli.app import app
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.imports import explained_imports
-from smtl_perception.ros.launch_arguments import flag
+from smtl_perception.ros.launching.arguments import flag
 from smtl_perception.ros.main import interrupt_on_signals
 from smtl_perception.ros.settings import bracketed_list
 from smtl_perception.threads import limit_library_threads

@@ -54,8 +54,8 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a task on the data's training part. After a kill, the same command resumes."""
-    from smtl_perception.tasks.names import task_name
-    from smtl_perception.tasks.pack import SUFFIX
+    from smtl_perception.model.names import task_name
+    from smtl_perception.model.pack import SUFFIX
     from smtl_perception.training import job
     from smtl_perception.training.options import Options
 

@@ -46,12 +46,12 @@ def predict(
     force: Force = False,
 ) -> None:
     """Print one JSON line of answers for each frame."""
-    from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
     from smtl_perception.datasets.sources import answer_line, begun, read_source
     from smtl_perception.datasets.video import new_video
+    from smtl_perception.detection.segmentation import MAX_OBJECTS
+    from smtl_perception.drawing.annotation import annotate
+    from smtl_perception.runtime.engines.onnx.providers import CPU
     from smtl_perception.runtime.perception import Perception
-    from smtl_perception.runtime.providers import CPU
-    from smtl_perception.tasks.drawing import annotate
 
     if out and video and out.resolve() == video.resolve():
         raise SmtlError(f"--out and --video are both {out}. Give each a file of its own.")

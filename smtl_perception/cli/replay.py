@@ -28,7 +28,7 @@ from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.errors import SmtlError
 
 if TYPE_CHECKING:
-    from smtl_perception.datasets.sources import Shot
+    from smtl_perception.datasets.sources import SourceFrame
 
 
 def replay(
@@ -72,11 +72,11 @@ def replay(
     force: Force = False,
 ) -> None:
     """Play a bag or a data set into the node, losing no frame, and record or score its answers."""
-    from smtl_perception.datasets.sources import answer_line, begun, read_source, shots_of
+    from smtl_perception.datasets.sources import answer_line, begun, frames_of, read_source
     from smtl_perception.datasets.stills import stamped
     from smtl_perception.ros.imports import explained_imports
     from smtl_perception.ros.main import interrupt_on_signals
-    from smtl_perception.ros.pacing import Pacer
+    from smtl_perception.ros.playback.pacing import Pacer
     from smtl_perception.ros.settings import TASK_PREFIX
     from smtl_perception.runtime.task import open_packs
     from smtl_perception.scoring.evaluation import read_test_part
@@ -84,15 +84,17 @@ def replay(
     from smtl_perception.tasks.answers import Result
 
     with explained_imports():
-        from smtl_perception.ros.lockstep import lockstep
+        from smtl_perception.ros.playback.lockstep import lockstep
 
     _check(rate, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
     packs, card = open_packs(_listed(tasks or [])), None
-    read: Callable[[], Iterator[Shot]] = partial(read_source, source, fps, rgb_topic, depth_topic, split)
+    read: Callable[[], Iterator[SourceFrame]] = partial(
+        read_source, source, fps, rgb_topic, depth_topic, split
+    )
     if score:
         samples = stamped(source, read_test_part(source, split, symmetry or ()), fps)
         card = Scorecard({name: pack for name, (_, pack) in packs.items()}, samples)
-        read = partial(shots_of, samples)
+        read = partial(frames_of, samples)
         if boxes == "auto" and not any(sample.box for sample in samples):
             boxes = "image"  # That is the box of a sample that has none.
     shots, boxes = begun(read(), boxes)
@@ -146,8 +148,8 @@ def _listed(tasks: list[Path]) -> list[str]:
 
 
 def _numbered(
-    shots: "Iterator[Shot]", again: "Callable[[], Iterator[Shot]]", *, loop: bool
-) -> "Iterator[tuple[int, Shot]]":
+    shots: "Iterator[SourceFrame]", again: "Callable[[], Iterator[SourceFrame]]", *, loop: bool
+) -> "Iterator[tuple[int, SourceFrame]]":
     yield from enumerate(shots)
     while loop:
         yield from enumerate(again())

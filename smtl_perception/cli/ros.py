@@ -33,7 +33,7 @@ def play(
     interrupt_on_signals()
     with suppress(KeyboardInterrupt):
         with explained_imports():
-            from smtl_perception.ros.player import play_bag
+            from smtl_perception.ros.playback.player import play_bag
 
         typer.echo(f"Published {play_bag(bag, rate, loop=loop)} messages.")
 
@@ -48,7 +48,7 @@ def bag(
     split: Split = None,
 ) -> None:
     """Write a data set as a rosbag2, with the topics /rgb, /depth, /camera_info and /truth."""
-    from smtl_perception.datasets.bags import write_bag
+    from smtl_perception.datasets.bags.frames import write_bag
     from smtl_perception.datasets.layouts import find_dataset, read_dataset
     from smtl_perception.datasets.stills import stamped
 

@@ -17,7 +17,7 @@ from smtl_perception.cli.terminal import note
 from smtl_perception.errors import SmtlError
 
 if TYPE_CHECKING:
-    from smtl_perception.ros.teach_client import TeachClient
+    from smtl_perception.ros.tasks.teach_client import TeachClient
 
 _PROGRESS_PERIOD_S = 0.2
 _FIRST_FRAME_S = 5.0
@@ -46,7 +46,7 @@ def teach(
     if seconds is not None and not 0 < seconds < math.inf:
         raise SmtlError(f"--seconds is {seconds:g}; give a number above 0.")
     with explained_imports():
-        from smtl_perception.ros.teach_client import connected
+        from smtl_perception.ros.tasks.teach_client import connected
 
     with connected(node) as client:
         if cancel or label is None:

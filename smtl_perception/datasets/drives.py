@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from smtl_perception.datasets.robotvision import frame_numbers
+from smtl_perception.datasets.layouts.robotvision import frame_numbers
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.datasets.splits import scored_part

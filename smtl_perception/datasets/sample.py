@@ -8,9 +8,9 @@ from pathlib import Path
 
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import Box, checked_boxes
-from smtl_perception.datasets.storage import PLAIN_FILES, Storage
+from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.symmetry import Symmetry
+from smtl_perception.tasks.rotation.symmetry import Symmetry
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".pnm", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
-from smtl_perception.datasets.bag_writer import FRAME_ID
-from smtl_perception.datasets.bags import is_bag, open_bag, read_takes
-from smtl_perception.datasets.folders import depth_beside, images_in
+from smtl_perception.datasets.bags.frames import is_bag, open_bag, read_bag_frames
+from smtl_perception.datasets.bags.writer import FRAME_ID
 from smtl_perception.datasets.layouts import find_dataset
+from smtl_perception.datasets.layouts.folders import depth_beside, images_in
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
 from smtl_perception.datasets.stills import is_crop, stamped
@@ -24,7 +24,7 @@ from smtl_perception.tasks.answers import Result
 _VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
 
 
-class Shot(NamedTuple):
+class SourceFrame(NamedTuple):
     """A frame, with its boxes and its file where the source has them."""
 
     frame: Frame
@@ -40,7 +40,7 @@ def read_source(
     rgb_topic: str | None = None,
     depth_topic: str | None = None,
     split: str | None = None,
-) -> Iterator[Shot]:
+) -> Iterator[SourceFrame]:
     """Yield the frames of an image, a folder of images, a data set, a video or a bag."""
     if path.exists() and is_bag(path):
         return _bag(path, rgb_topic, depth_topic)
@@ -48,38 +48,40 @@ def read_source(
     if samples is None and path.is_dir():
         samples = [Sample(image, "", depth) for image, depth in images_in(path)]
     if samples:
-        return shots_of(stamped(path, samples, fps))
+        return frames_of(stamped(path, samples, fps))
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return shots_of([Sample(path, "", depth_beside(path))])
+        return frames_of([Sample(path, "", depth_beside(path))])
     if path.suffix.lower() in _VIDEO_SUFFIXES:
-        return map(Shot, read_video(path, fps))
+        return map(SourceFrame, read_video(path, fps))
     raise SmtlError(
         f"{path}: found no frames. Give an image, a folder of images, a data set, a video or a bag."
     )
 
 
-def shots_of(samples: Sequence[Sample]) -> Iterator[Shot]:
+def frames_of(samples: Sequence[Sample]) -> Iterator[SourceFrame]:
     """Load samples, frame by frame."""
     for rows in by_frame(samples):
         frame, image = rows[0].load(), rows[0].image
-        yield Shot(frame, [row.box_in(frame) for row in rows if row.box] or None, image, is_crop(image.name))
+        yield SourceFrame(
+            frame, [row.box_in(frame) for row in rows if row.box] or None, image, is_crop(image.name)
+        )
 
 
-def begun(shots: Iterator[Shot], boxes: str) -> tuple[Iterator[Shot], str]:
+def begun(shots: Iterator[SourceFrame], boxes: str) -> tuple[Iterator[SourceFrame], str]:
     """Read the first shot now, so that a bad source fails early, and settle `auto` boxes for crops."""
     first = list(islice(shots, 1))
     return chain(first, shots), "image" if boxes == "auto" and first and first[0].is_crop else boxes
 
 
-def answer_line(index: int, shot: Shot, result: Result) -> str:
+def answer_line(index: int, shot: SourceFrame, result: Result) -> str:
     """Spell a frame's answers as one line of JSON."""
     return json.dumps(
         {"frame": index} | ({"image": str(shot.image)} if shot.image else {}) | result.to_dict()
     )
 
 
-def _bag(path: Path, rgb_topic: str | None, depth_topic: str | None) -> Iterator[Shot]:
+def _bag(path: Path, rgb_topic: str | None, depth_topic: str | None) -> Iterator[SourceFrame]:
     with open_bag(path) as bag:
-        for frame, pair, truth in read_takes(bag, rgb_topic, depth_topic):
+        for frame, pair, truth in read_bag_frames(bag, rgb_topic, depth_topic):
             cropped = truth is not None and is_crop(truth.image)
-            yield Shot(frame, is_crop=cropped, frame_id=pair.colour.header.frame_id)
+            yield SourceFrame(frame, is_crop=cropped, frame_id=pair.colour.header.frame_id)

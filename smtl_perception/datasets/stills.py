@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from smtl_perception.datasets.nyu import FILE as NYU_FILE
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
 
@@ -17,7 +16,7 @@ APART_S = 100.0
 def stamped(path: Path, samples: Sequence[Sample], fps: float = DEFAULT_FPS) -> list[Sample]:
     """Give times to data that has none: a sequence runs at `fps`, and stills are far apart."""
     timed = with_times(samples, fps)
-    if all(sample.time is not None for sample in samples) or not _are_stills(path, samples):
+    if all(sample.time is not None for sample in samples) or not _are_stills(samples):
         return timed
     return [replace(sample, time=round((sample.time or 0) * fps) * APART_S) for sample in timed]
 
@@ -32,7 +31,7 @@ def is_crop(image_name: str) -> bool:
     return image_name.endswith("_crop.png")
 
 
-def _are_stills(path: Path, samples: Sequence[Sample]) -> bool:
+def _are_stills(samples: Sequence[Sample]) -> bool:
     """Objects' boxes and crops, and NYU's rooms, follow no order in time. Any other frames may be a drive."""
-    is_nyu = path.suffix.lower() == ".mat" or (path / NYU_FILE).is_file()
+    is_nyu = any(x.image.parent.parent.suffix.lower() == ".mat" for x in samples[:1])
     return is_nyu or any(x.box or x.quaternion_xyzw or is_crop(x.image.name) for x in samples)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.spelling import normal_text
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.symmetry import Symmetry
+from smtl_perception.tasks.rotation.symmetry import Symmetry
 
 
 def with_symmetries(samples: Sequence[Sample], specs: Sequence[str]) -> list[Sample]:

@@ -11,7 +11,7 @@ DETECTIONS = "vision_msgs/msg/Detection2DArray"
 _SUFFIXES = ("/compressed", "/compressedDepth")
 
 
-class Camera(NamedTuple):
+class CameraPreset(NamedTuple):
     """A driver's default topics, and what it must be told before it publishes aligned depth."""
 
     rgb: str
@@ -20,16 +20,16 @@ class Camera(NamedTuple):
 
 
 CAMERAS = {
-    "none": Camera("rgb", "depth"),
-    "realsense": Camera(
+    "none": CameraPreset("rgb", "depth"),
+    "realsense": CameraPreset(
         "/camera/camera/color/image_raw",
         "/camera/camera/aligned_depth_to_color/image_raw",
         "align_depth.enable:=true",
     ),
-    "orbbec": Camera("/camera/color/image_raw", "/camera/depth/image_raw", "depth_registration:=true"),
-    "zed": Camera("/zed/zed_node/rgb/color/rect/image", "/zed/zed_node/depth/depth_registered"),
-    "oak": Camera("/oak/rgb/image_raw", "/oak/stereo/image_raw"),
-    "webcam": Camera("/image_raw", ""),
+    "orbbec": CameraPreset("/camera/color/image_raw", "/camera/depth/image_raw", "depth_registration:=true"),
+    "zed": CameraPreset("/zed/zed_node/rgb/color/rect/image", "/zed/zed_node/depth/depth_registered"),
+    "oak": CameraPreset("/oak/rgb/image_raw", "/oak/stereo/image_raw"),
+    "webcam": CameraPreset("/image_raw", ""),
 }
 
 

@@ -13,10 +13,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from smtl_perception.ros.context import new_publisher
-from smtl_perception.ros.health import Interval, diagnose
-from smtl_perception.ros.notices import Notices, printable
-from smtl_perception.ros.shelf import Shelf
-from smtl_perception.ros.stream import Stream
+from smtl_perception.ros.input.health import Interval, diagnose
+from smtl_perception.ros.pipeline import CameraPipeline
+from smtl_perception.ros.tasks.manager import TaskManager
+from smtl_perception.ros.throttled_log import ThrottledLog, printable
 
 PERIOD_S = 1.0
 # A stream that stops is reported by the third check after it, well within 5 s.
@@ -29,12 +29,12 @@ class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node, self._name = node, node.resolve_topic_name("~").lstrip("/")
         self._publisher = new_publisher(node, DiagnosticArray, "/diagnostics")
-        self._notices = Notices(node.get_logger().warning)
-        self._stream: Stream | None = None
+        self._notices = ThrottledLog(node.get_logger().warning)
+        self._stream: CameraPipeline | None = None
         # Each of these counts from the stream's start, and its length is the monotonic time.
         self._totals: deque[Interval] = deque(maxlen=_PERIODS_SEEN)
 
-    def publish(self, shelf: Shelf | None, stream: Stream | None) -> None:
+    def publish(self, shelf: TaskManager | None, stream: CameraPipeline | None) -> None:
         """Report on whatever the node now has."""
         if stream is not self._stream:
             self._stream = stream
@@ -48,7 +48,7 @@ class Diagnostics:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
 
-    def _tasks(self, shelf: Shelf | None) -> DiagnosticStatus:
+    def _tasks(self, shelf: TaskManager | None) -> DiagnosticStatus:
         if shelf is None:
             return self._status("tasks", ["The node is not configured."])
         perception, tasks = shelf.perception, shelf.perception.tasks
@@ -61,7 +61,7 @@ class Diagnostics:
         }
         return self._status("tasks", shelf.problems() + ([] if tasks else ["No task is loaded."]), values)
 
-    def _input(self, stream: Stream) -> DiagnosticStatus:
+    def _input(self, stream: CameraPipeline) -> DiagnosticStatus:
         is_long_enough = len(self._totals) == _PERIODS_SEEN
         interval = self._interval(stream)
         problems = diagnose(interval, stream.worker.settings) if is_long_enough else {}
@@ -82,7 +82,7 @@ class Diagnostics:
         is_silent = not interval.inputs["rgb"].received
         return self._status("input", list(problems.values()), values, is_fatal=is_silent)
 
-    def _interval(self, stream: Stream) -> Interval:
+    def _interval(self, stream: CameraPipeline) -> Interval:
         states = {name: source.state() for name, source in stream.inputs.items()}
         now_s = self._node.get_clock().now().nanoseconds / 1e9
         total = Interval(states, time.monotonic(), now_s, stream.inbox.paired, stream.inbox.matched)
@@ -102,7 +102,7 @@ class Diagnostics:
         cameras = stream.inbox.cameras.frame_id, stream.inbox.ignored_cameras()
         return Interval(inputs, total.length_s - start.length_s, now_s, paired, matched, frozen, *cameras)
 
-    def _processing(self, stream: Stream) -> DiagnosticStatus:
+    def _processing(self, stream: CameraPipeline) -> DiagnosticStatus:
         worker, seen_s = stream.worker, PERIOD_S * _PERIODS_SEEN
         recent = [
             timing for timing in worker.timings.copy() if time.monotonic() - timing.published_s < seen_s

@@ -14,14 +14,14 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros import diagnostics
 from smtl_perception.ros.imports import is_installed
-from smtl_perception.ros.notices import Notices, explanation
-from smtl_perception.ros.outputs import OPTIONAL_PACKAGES, Outputs
+from smtl_perception.ros.output.publishers import OPTIONAL_PACKAGES, Outputs
 from smtl_perception.ros.parameters import Parameters
-from smtl_perception.ros.services import SlowServices, add_task_services
+from smtl_perception.ros.pipeline import STREAM_SETTINGS, CameraPipeline
 from smtl_perception.ros.settings import Settings
-from smtl_perception.ros.shelf import Shelf
-from smtl_perception.ros.stream import STREAM_SETTINGS, Stream
-from smtl_perception.ros.teaching import Teaching
+from smtl_perception.ros.tasks.manager import TaskManager
+from smtl_perception.ros.tasks.services import SlowServices, add_task_services
+from smtl_perception.ros.tasks.teaching import Teaching
+from smtl_perception.ros.throttled_log import ThrottledLog, explanation
 from smtl_perception.ros.worker import Observer
 from smtl_perception.srv import Teach
 
@@ -48,12 +48,12 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
                 f"ROS did not make the node: {error}. Check its arguments; ROS refuses an empty list."
             ) from error
         self.observers: list[Observer] = []
-        self.shelf: Shelf | None = None
+        self.shelf: TaskManager | None = None
         self._outputs: Outputs | None = None
-        self._stream: Stream | None = None
+        self._stream: CameraPipeline | None = None
         self._failure: Exception | None = None
         self._is_starting = False
-        self._notices = Notices(self.get_logger().warning)
+        self._notices = ThrottledLog(self.get_logger().warning)
         self._options = Parameters(self, self._apply)
         self._diagnostics = diagnostics.Diagnostics(self)
         self.slow_services = SlowServices(self)
@@ -152,7 +152,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             )
         self._outputs = Outputs(self)
         self._outputs.publish_tf = settings.publish_tf
-        self.shelf = Shelf(
+        self.shelf = TaskManager(
             settings,
             self._outputs,
             self.get_logger(),
@@ -173,7 +173,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         assert self.shelf
         assert self._outputs
         settings, perception = self._options.settings, self.shelf.perception
-        self._stream = Stream(self, settings, perception, self._outputs.publish, self.observers)
+        self._stream = CameraPipeline(self, settings, perception, self._outputs.publish, self.observers)
 
     def _stop_stream(self) -> None:
         if self._stream and self.shelf:

@@ -9,23 +9,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Any, NamedTuple
 
-from smtl_perception.camera.boxes.detections import detected_boxes
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import to_frame
 from smtl_perception.camera.pairing import Pair
+from smtl_perception.detection.external import detected_boxes
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.inbox import Inbox, Work
-from smtl_perception.ros.notices import Notices
-from smtl_perception.ros.packets import Packet
-from smtl_perception.ros.rates import RateLimiter
+from smtl_perception.ros.input.frame_queue import FrameQueue, QueuedFrame
+from smtl_perception.ros.input.rates import RateLimiter
+from smtl_perception.ros.input.serialised import SerialisedMessage
 from smtl_perception.ros.settings import Settings
+from smtl_perception.ros.throttled_log import ThrottledLog
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.tasks.answers import ObjectsAnswer, Result
 
 _TIMINGS = 1000
 
 
-class Seen(NamedTuple):
+class ProcessedFrame(NamedTuple):
     """A decoded frame, with the answers of the tasks that were due and the colour image's header.
 
     While a detector is in use, a frame may come twice: at once as a `whole_frame`, and after newer ones
@@ -39,10 +39,10 @@ class Seen(NamedTuple):
     per_box: bool = True
 
 
-Observer = Callable[[Seen], None]
+Observer = Callable[[ProcessedFrame], None]
 
 
-class Timing(NamedTuple):
+class FrameTiming(NamedTuple):
     """When a frame's answers went out, how long after its arrival, and how long the worker spent on it."""
 
     published_s: float
@@ -50,7 +50,7 @@ class Timing(NamedTuple):
     busy_s: float
 
 
-class Worker:
+class InferenceWorker:
     """Answers an inbox's work until it closes.
 
     `publish` and then the `observers`, a list that may change, see each frame on one other thread, and must
@@ -59,21 +59,19 @@ class Worker:
 
     def __init__(
         self,
-        inbox: Inbox,
+        inbox: FrameQueue,
         perception: Perception,
         settings: Settings,
         publish: Observer,
         observers: Sequence[Observer],
-        notices: Notices,
+        notices: ThrottledLog,
     ) -> None:
         self.settings = settings
         self.answered = self.broken = 0
         self.boxes = ""
-        self.timings: deque[Timing] = deque(maxlen=_TIMINGS)
+        self.timings: deque[FrameTiming] = deque(maxlen=_TIMINGS)
         self._inbox, self._perception, self._notices = inbox, perception, notices
         self._publish, self._observers = publish, observers
-        # Frames that run ahead of their detections must not reach the tracker, which is still behind them.
-        self._ahead = Perception({}, perception.trunk, threads=settings.threads)
         self._limiter = RateLimiter()
         self._frame_id: str | None = None
         self._sender = ThreadPoolExecutor(1, "sender")
@@ -86,7 +84,6 @@ class Worker:
         self._inbox.close()
         self._thread.join()
         self._sender.shutdown()
-        self._ahead.close()
 
     def _run(self) -> None:
         while work := self._inbox.take():
@@ -97,7 +94,7 @@ class Worker:
                     self.broken += work.whole_frame
                     raise
 
-    def _answer(self, work: Work) -> None:
+    def _answer(self, work: QueuedFrame) -> None:
         start_s, settings = time.monotonic(), self.settings
         if work.shot.colour.frame_id != self._frame_id:
             self._frame_id = work.shot.colour.frame_id
@@ -118,38 +115,37 @@ class Worker:
         frame, warnings = to_frame(Pair(colour, depth), [info] if info else [])
         for warning in warnings:
             self._notices.warn(warning)
-        seen = Seen(frame, self._process(work, frame, due), colour.header, work.whole_frame, work.per_box)
+        seen = ProcessedFrame(
+            frame, self._process(work, frame, due), colour.header, work.whole_frame, work.per_box
+        )
         # Messages are built while the next frame is under way, and never more than one frame behind.
         previous = self._sending
         self._sending = self._sender.submit(self._send, seen, work, time.monotonic() - start_s)
         if previous:
             previous.result()
 
-    def _open(self, packet: Packet | None, name: str) -> Any:
+    def _open(self, packet: SerialisedMessage | None, name: str) -> Any:
         try:
             return packet.open() if packet else None
         except SmtlError as error:
             self._notices.warn(f"{name} is not used: {error}")
             return None
 
-    def _process(self, work: Work, frame: Frame, due: list[str]) -> Result:
+    def _process(self, work: QueuedFrame, frame: Frame, due: list[str]) -> Result:
         if detections := self._open(work.detections, "The detector's message"):
             boxes = detected_boxes(detections, frame.size, self.settings.max_objects)
             return self._perception.process_frame(frame, boxes, only=due)
-        if work.per_box and self.settings.boxes != "detector":
-            return self._perception.process_frame(frame, only=due)
-        tasks = {name: task for name, task in self._perception.tasks.items() if name in due}
-        self._ahead.tasks = {name: task for name, task in tasks.items() if not task.per_box}
-        answers = self._ahead.process_frame(frame).tasks
-        return Result(frame.stamp, {name: answers.get(name) or t.rule.no_data() for name, t in tasks.items()})
+        # A frame that runs ahead of its detections must not reach the tracker, which is still behind it.
+        find_objects = work.per_box and self.settings.boxes != "detector"
+        return self._perception.process_frame(frame, only=due, find_objects=find_objects)
 
-    def _send(self, seen: Seen, work: Work, busy_s: float) -> None:
+    def _send(self, seen: ProcessedFrame, work: QueuedFrame, busy_s: float) -> None:
         with self._notices.surviving("Answers were not published"):
             self._publish(seen)
             if seen.result.tasks:
                 self.answered += 1
                 now_s = time.monotonic()
-                self.timings.append(Timing(now_s, now_s - work.shot.colour.arrival_s, busy_s))
+                self.timings.append(FrameTiming(now_s, now_s - work.shot.colour.arrival_s, busy_s))
         for answer in seen.result.tasks.values():
             if isinstance(answer, ObjectsAnswer) and answer.boxes:
                 self.boxes = "detector" if answer.boxes == "given" else answer.boxes

@@ -14,6 +14,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import file_version
 
 REPOSITORY = "timm/resnet18.tv_in1k"
 REVISION = "bbd144b3e5565108aad885f145491d11bc6ce807"
@@ -51,7 +52,7 @@ class Backbone(Mapping[str, Array]):
             while True:
                 self._file.seek(self._start + entry["data_offsets"][0])
                 self._file.readinto(tensor.reshape(-1).data)
-                if self._version() == self._checked:
+                if file_version(self._file.fileno()) == self._checked:
                     return tensor
                 self._check()
 
@@ -61,12 +62,8 @@ class Backbone(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self._index)
 
-    def _version(self) -> tuple[int, int, int]:
-        status = os.fstat(self._file.fileno())
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
     def _check(self) -> None:
-        version, digest = self._version(), hashlib.sha256()
+        version, digest = file_version(self._file.fileno()), hashlib.sha256()
         self._file.seek(0)
         while chunk := self._file.read(1 << 18):
             digest.update(chunk)

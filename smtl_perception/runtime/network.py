@@ -1,79 +1,47 @@
-"""Consecutive stages as one ONNX Runtime session."""
+"""One stream of one task, as compiled stages."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.runtime.graph import INPUT, Folded, Graph, Int8Graph, Ranges, strips
-from smtl_perception.runtime.int8 import Grid
-from smtl_perception.runtime.providers import CPU, open_session
-from smtl_perception.tasks.resnet import STAGES, output_name
+from smtl_perception.model.inputs import Stream, Tap
+from smtl_perception.runtime.engines import CompiledStage
 
 
-class Network:
-    """Runs stages on the calling thread: in int8 if it is given ranges, else in fp32.
+@dataclass(frozen=True)
+class StreamNetwork:
+    """Pictures in, tapped features out. Its frozen stages are the very objects that other tasks hold."""
 
-    With more `threads`, `spread` splits each convolution among them. That takes a second copy of the weights.
-    """
+    stream: Stream
+    stages: dict[str, CompiledStage]
 
-    def __init__(
-        self,
-        stages: Sequence[str],
-        folded: Folded,
-        ranges: Ranges | None,
-        provider: str = CPU,
-        threads: int = 1,
-    ) -> None:
-        self._takes_strips = ranges is not None and stages[0] == "stem"
-        if ranges is None:
-            self.grid, graph = Grid(), Graph(folded)
-        else:
-            self.grid = Grid.covering(*ranges[output_name(stages[-1])])
-            before = STAGES[: STAGES.index(stages[0])]
-            input_grid = Grid.covering(*ranges[output_name(before[-1])]) if before else Grid()
-            graph = Int8Graph(folded, ranges, input_grid)
-        model = graph.build(stages)
-        self._session = open_session(model, provider)
-        # Only integers are sure to add up the same however the work is split.
-        is_split = threads > 1 and ranges is not None
-        self._spread = open_session(model, provider, threads) if is_split else self._session
+    def run(self, pictures: Array, computed: dict[CompiledStage, Any] | None = None) -> dict[str, Any]:
+        """Return every stage's output. With the same pictures and `computed`, a shared stage runs once."""
+        computed = {} if computed is None else computed
+        x = pictures
+        for stage in self.stages.values():
+            if stage not in computed:
+                computed[stage] = stage(x)
+            x = computed[stage]
+        return {name: computed[stage] for name, stage in self.stages.items()}
 
-    def __call__(self, batch: Array) -> Array:
-        """Map NxHxWxC pixels or activations to activations on `grid`."""
-        return self._run(self._session, batch)
+    def resume(self, x: Any) -> dict[str, Any]:
+        """Return the adapted stages' outputs, from the last shared stage's."""
+        outputs = {}
+        for name in self.stream.adapted:
+            outputs[name] = x = self.stages[name](x)
+        return outputs
 
-    def spread(self, batch: Array) -> Array:
-        """Return the same numbers, for a caller whose other threads have nothing to do."""
-        return self._run(self._spread, batch)
+    def tapped(self, tap: Tap, outputs: dict[str, Any]) -> Array:
+        """Return one tap's features for each picture."""
+        maps = self.stages[tap.stage].to_float(outputs[tap.stage])
+        features: Array = tap.pool(maps, tap.averaging(*maps.shape[1:3]))
+        return features
 
-    def narrow(self) -> None:
-        """Give up the other threads and their copy of the weights."""
-        self._spread = self._session
-
-    def _run(self, session: Any, batch: Array) -> Array:
-        output: Array = session.run(["output"], {INPUT: strips(batch) if self._takes_strips else batch})[0]
-        return output
-
-
-def measure_ranges(
-    stages: Sequence[str], folded: Folded, batches: Iterable[Array]
-) -> dict[str, tuple[float, float]]:
-    """Find the int8 range of every activation from typical fp32 inputs."""
-    session = open_session(Graph(folded).build(stages, every_activation=True))
-    names = [output.name for output in session.get_outputs()]
-    extremes = np.concatenate(
-        [
-            [(x.min(axis=(1, 2, 3)), x.max(axis=(1, 2, 3))) for x in session.run(None, {INPUT: batch})]
-            for batch in batches
-        ],
-        axis=2,
-    )
-    # The extreme of one image in ten is clipped, which buys finer steps for all the others.
-    return {
-        name: (float(np.quantile(lows, 0.1)), float(np.quantile(highs, 0.9)))
-        for name, (lows, highs) in zip(names, extremes, strict=True)
-    }
+    def pool(self, outputs: dict[str, Any]) -> Array:
+        """Return a row of features for each picture."""
+        return np.concatenate([self.tapped(tap, outputs) for tap in self.stream.taps], axis=1)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.names import task_name
-from smtl_perception.tasks.pack import SUFFIX
+from smtl_perception.model.names import task_name
+from smtl_perception.model.pack import SUFFIX
 
 BUILTIN = Path(__file__).with_name("builtin")
 

@@ -1,4 +1,4 @@
-"""Every loaded task, run on one frame."""
+"""Every loaded task, run on one camera's frames."""
 
 from __future__ import annotations
 
@@ -8,27 +8,37 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from smtl_perception.camera.boxes.cutout import MAX_OBJECTS
-from smtl_perception.camera.boxes.finder import BoxFinder
-from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.depth import has_reading
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import checked_boxes
+from smtl_perception.detection.finder import ObjectFinder
+from smtl_perception.detection.segmentation import MAX_OBJECTS
+from smtl_perception.detection.tracking import Tracker
 from smtl_perception.runtime.backbone import Backbone
-from smtl_perception.runtime.lanes import Lanes
+from smtl_perception.runtime.engines import Engine
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
+from smtl_perception.runtime.features import FeatureExtraction
 from smtl_perception.runtime.memory import return_freed_memory
-from smtl_perception.runtime.task import Task, open_packs, read_pack, views_of
+from smtl_perception.runtime.task import Task, open_packs, read_pack
+from smtl_perception.runtime.thread_pool import ThreadPool
 from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.runtime.views import Look
-from smtl_perception.tasks.answers import Answer, ObjectsAnswer, Result
-from smtl_perception.tasks.kinds.base import Sighting
-from smtl_perception.tasks.pack import Header
+from smtl_perception.tasks.answers import ObjectsAnswer, Result
+from smtl_perception.tasks.base import Observation
+
+
+class CameraTask:
+    """One camera's view of a task: the shared, immutable `task`, and a `rule` that is this camera's alone."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.header = task, task.header
+        self.kind, self.per_box = task.kind.name, task.kind.per_box
+        self.rule = task.kind.rule(task.head)
 
 
 class Perception:
-    """Answers every task for a frame.
+    """Answers every task for one camera, and holds all that is remembered from frame to frame.
 
     Frames come from one thread at a time. `prepare`, `put` and `remove` may be called from any other.
     """
@@ -42,11 +52,10 @@ class Perception:
         boxes: str = "auto",
         max_objects: int = MAX_OBJECTS,
     ) -> None:
-        self._finder, self._tracker = BoxFinder(boxes, max_objects), Tracker()
-        self.tasks = dict(tasks)
-        self.precision, self.provider = trunk.precision, trunk.provider
-        self.trunk, self._swapping = trunk, Lock()
-        self._lanes = Lanes(threads)
+        self.tasks = {name: CameraTask(task) for name, task in tasks.items()}
+        self.trunk, self.precision, self.provider = trunk, trunk.engine.precision, trunk.engine.provider
+        self._finder, self._tracker = ObjectFinder(boxes, max_objects), Tracker()
+        self._pool, self._swapping = ThreadPool(threads), Lock()
 
     @classmethod
     def load(
@@ -59,28 +68,31 @@ class Perception:
         boxes: str = "auto",
         max_objects: int = MAX_OBJECTS,
         backbone: str | Path | None = None,
+        engine: Engine | None = None,
     ) -> Perception:
-        """Load packs, given as files or folders. `boxes` says where boxes come from when a call has none."""
+        """Load packs, given as files or folders.
+
+        `boxes` says where boxes come from when a call has none. An `engine` takes the place of ONNX Runtime,
+        with its `precision` and `provider`.
+        """
         packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
-        # One picture gives the other threads nothing to run beside it, so they share its convolutions.
-        spread = threads if _see_the_same(pack.header for _, pack in packs.values()) else 1
-        trunk = Trunk(Backbone(backbone), precision, provider, spread)
-        tasks = {name: Task.activate(path, pack, trunk) for name, (path, pack) in packs.items()}
+        trunk = Trunk(Backbone(backbone), engine or OnnxEngine(precision, provider))
+        tasks = {name: Task.compile(path, pack, trunk) for name, (path, pack) in packs.items()}
         return_freed_memory()
         return cls(tasks, trunk, threads=threads, boxes=boxes, max_objects=max_objects)
 
-    def prepare(self, path: str | Path) -> Task:
-        """Check a pack and make it ready for `put`. This is the slow part of a swap, and stops no frame."""
-        pack = read_pack(Path(path))
-        with self._swapping:
-            return Task.activate(Path(path), pack, self.trunk)
+    def for_another_camera(self, **options: Any) -> Perception:
+        """Share the loaded tasks, but no track, filter or threshold. `options` are the constructor's."""
+        return Perception({name: view.task for name, view in self.tasks.items()}, self.trunk, **options)
 
-    def put(self, name: str, task: Task) -> None:
+    def prepare(self, path: str | Path) -> CameraTask:
+        """Check a pack and make it ready for `put`. This is the slow part of a swap, and stops no frame."""
+        return CameraTask(Task.compile(Path(path), read_pack(Path(path)), self.trunk))
+
+    def put(self, name: str, task: CameraTask) -> None:
         """Add or replace a task, from the next frame on."""
         with self._swapping:
             self.tasks = self.tasks | {name: task}
-            if not _see_the_same(other.header for other in self.tasks.values()):
-                self.trunk.narrow(chain for other in self.tasks.values() for chain in other.chains)
 
     def remove(self, name: str) -> None:
         """Drop a task, from the next frame on."""
@@ -90,7 +102,7 @@ class Perception:
     @property
     def uses_depth(self) -> bool:
         """Whether depth can change any answer."""
-        return any(task.needs_depth or task.per_box for task in self.tasks.values())
+        return any(view.task.needs_depth or view.per_box for view in self.tasks.values())
 
     def process(
         self,
@@ -103,43 +115,53 @@ class Perception:
         """Answer for HxWx3 uint8 colour, with depth as uint16 millimetres or float metres."""
         return self.process_frame(Frame.of(rgb, depth, stamp, intrinsics), boxes)
 
-    def process_frame(self, frame: Frame, boxes: Any = None, only: Collection[str] | None = None) -> Result:
-        """Answer for a checked frame, with all tasks or `only` some. Boxes are end-exclusive."""
+    def process_frame(
+        self,
+        frame: Frame,
+        boxes: Any = None,
+        only: Collection[str] | None = None,
+        *,
+        find_objects: bool = True,
+    ) -> Result:
+        """Answer for a checked frame, with all tasks or `only` some. Boxes are end-exclusive.
+
+        Without `find_objects`, the tracker does not see the frame and per-box tasks say `no_data`. That lets
+        whole-frame tasks run ahead of a slow detector.
+        """
         loaded = self.tasks
-        tasks = {name: task for name, task in loaded.items() if only is None or name in only}
+        asked = {name: view for name, view in loaded.items() if only is None or name in only}
         given = None if boxes is None else checked_boxes(boxes, frame.size)
         has_depth = frame.depth_m is not None and self.uses_depth and has_reading(frame.depth_m)
-        fed = {name: task for name, task in tasks.items() if has_depth or not task.needs_depth}
-        # The whole-frame streams start first, so that finding boxes overlaps them.
-        look = Look(frame, self._lanes, has_one_view=self.trunk.threads > 1)
-        look.start({name: task for name, task in fed.items() if not task.per_box}, [(0, 0, *frame.size)])
-        source, sighting = "", Sighting(frame, [], [], [])
-        # Objects are followed even while their tasks are skipped, so that ids depend on no task's rate.
-        if any(task.per_box for task in loaded.values()):
-            source, things = self._finder.things(frame, given)
-            found, extents = [x.box for x in things or []], [x.extent for x in things or []]
-            if things is not None:
-                look.start({name: task for name, task in fed.items() if task.per_box}, found)
-            sighting = Sighting(frame, found, extents, self._tracker.update(frame, found))
-        answers = {name: fed[name].rule.decide(rows, sighting) for name, rows in look.features()}
-        answers = {name: answers.get(name) or task.rule.no_data() for name, task in tasks.items()}
-        return Result(frame.stamp, {name: _sourced(answer, source) for name, answer in answers.items()})
+        runnable = {name: view.task for name, view in asked.items() if has_depth or not view.task.needs_depth}
+
+        # The whole-frame tasks start first, so that finding objects overlaps them.
+        extraction = FeatureExtraction(frame, self._pool)
+        extraction.start(
+            {name: x for name, x in runnable.items() if not x.kind.per_box}, [(0, 0, *frame.size)]
+        )
+        source, observation = "", Observation(frame)
+        # Objects are tracked even while their tasks are skipped, so that ids depend on no task's rate.
+        if find_objects and any(view.per_box for view in loaded.values()):
+            source, detections = self._finder.find(frame, given)
+            found = [detection.box for detection in detections or []]
+            if detections is not None:
+                extraction.start({name: x for name, x in runnable.items() if x.kind.per_box}, found)
+            observation = Observation(frame, detections or [], self._tracker.update(frame, found))
+
+        decided = {name: asked[name].rule.decide(rows, observation) for name, rows in extraction.results()}
+        answers = {}
+        for name, view in asked.items():
+            answer = decided.get(name) or view.rule.no_data()
+            answers[name] = replace(answer, boxes=source) if isinstance(answer, ObjectsAnswer) else answer
+        return Result(frame.stamp, answers)
 
     def reset(self) -> None:
         """Forget earlier frames."""
         self._finder.reset()
         self._tracker.reset()
-        for task in self.tasks.values():
-            task.rule.reset()
+        for view in self.tasks.values():
+            view.rule.reset()
 
     def close(self) -> None:
         """End the helper threads."""
-        self._lanes.close()
-
-
-def _see_the_same(headers: Iterable[Header]) -> bool:
-    return len({view for header in headers for view in views_of(header)}) == 1
-
-
-def _sourced(answer: Answer, source: str) -> Answer:
-    return msgspec.structs.replace(answer, boxes=source) if isinstance(answer, ObjectsAnswer) else answer
+        self._pool.close()

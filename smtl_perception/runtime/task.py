@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 from smtl_perception.camera.encodings import Crop, Encoding
 from smtl_perception.errors import SmtlError
+from smtl_perception.model.methods import METHODS
+from smtl_perception.model.pack import SUFFIX, Header, Pack
 from smtl_perception.runtime.backbone import REPOSITORY, SHA256
+from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.runtime.pack_files import find_packs, located, packs_in
-from smtl_perception.runtime.trunk import Chain, Trunk, ranges_file
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.kinds.base import Kind
-from smtl_perception.tasks.kinds.shown import EXEMPLARS, ShownObjects
-from smtl_perception.tasks.methods import METHODS
-from smtl_perception.tasks.pack import SUFFIX, Header, Pack
+from smtl_perception.runtime.trunk import Trunk, ranges_file
+from smtl_perception.tasks import KINDS
+from smtl_perception.tasks.base import Head, Kind
 
 # A pack with this calibration has no head of its own: it uses the backbone's, with the logits so scaled.
 BACKBONE_HEAD_GAIN = "backbone_head_gain"
 
 
-class View(NamedTuple):
-    """Tasks with equal views see the same pixels, and so share their frozen stages."""
+class CropSpec(NamedTuple):
+    """How a stream's pictures are made. Streams with equal ones share their pixels and frozen stages."""
 
     per_box: bool
     margin: float
@@ -40,40 +40,36 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """A running task."""
+    """A compiled pack. It never changes, so any number of cameras and threads can share it."""
 
     header: Header
-    chains: tuple[Chain, ...]
-    rule: Kind
+    networks: tuple[StreamNetwork, ...]
+    head: Head
 
     @classmethod
-    def activate(cls, path: Path, pack: Pack, trunk: Trunk) -> Task:
+    def compile(cls, path: Path, pack: Pack, trunk: Trunk) -> Task:
         """Fold and quantise a pack that `read_pack` returned for `path`."""
         header = pack.header
         if gain := header.calibration.get(BACKBONE_HEAD_GAIN):
             weight, bias = trunk.weights["fc.weight"].T, trunk.weights["fc.bias"]
             pack = Pack(header, {"head.weight": gain * weight, "head.bias": gain * bias})
         try:
-            rule = ShownObjects if EXEMPLARS in pack.tensors else KINDS[header.kind]
-            return cls(header, chains_of(pack, trunk), rule(pack))
+            if "abstain_below" not in header.calibration:
+                raise ValueError("it has no abstain_below")
+            return cls(header, networks_of(pack, trunk), KINDS[header.kind].load_head(pack))
         except (KeyError, ValueError) as error:
             raise _misfit(path, error) from error
 
     @cached_property
-    def views(self) -> list[tuple[View, slice]]:
-        """Each stream's view, and where its features lie in a row."""
+    def crop_specs(self) -> list[tuple[CropSpec, slice]]:
+        """How each stream's pictures are made, and where its features lie in a row."""
         columns = [slice(taps[0].start, taps[-1].stop) for taps in self.header.input.spans]
-        return list(zip(views_of(self.header), columns, strict=True))
+        return list(zip(crop_specs_of(self.header), columns, strict=True))
 
     @property
-    def kind(self) -> str:
-        """The name of the task's kind."""
-        return self.header.kind
-
-    @property
-    def per_box(self) -> bool:
-        """Whether the task answers for each box, or for the frame."""
-        return self.rule.per_box
+    def kind(self) -> Kind:
+        """The task's kind."""
+        return KINDS[self.header.kind]
 
     @property
     def needs_depth(self) -> bool:
@@ -81,13 +77,15 @@ class Task:
         return self.header.input.name != "rgb"
 
 
-def views_of(header: Header) -> list[View]:
-    """Return the view of each of a pack's streams."""
-    rule, per_box = header.input, KINDS[header.kind].per_box
-    return [View(per_box, rule.margin, rule.crop, stream.encoding, stream.size) for stream in rule.streams]
+def crop_specs_of(header: Header) -> list[CropSpec]:
+    """Return how the pictures of each of a pack's streams are made."""
+    spec, per_box = header.input, KINDS[header.kind].per_box
+    return [
+        CropSpec(per_box, spec.margin, spec.crop, stream.encoding, stream.size) for stream in spec.streams
+    ]
 
 
-def chains_of(pack: Pack, trunk: Trunk) -> tuple[Chain, ...]:
+def networks_of(pack: Pack, trunk: Trunk) -> tuple[StreamNetwork, ...]:
     """Return a pack's streams, each with its adapter folded in."""
     header, method = pack.header, METHODS[pack.header.method]
     return tuple(
@@ -124,7 +122,7 @@ def _contradiction(pack: Pack) -> str | None:
         return f"it lists {label_count} label(s), and its head has {bias.size}"
     rooms = pack.tensors.get("memory.rooms")
     if rooms is not None and not set(rooms.ravel().tolist()) <= set(range(label_count)):
-        return f"it lists {label_count} room(s), and its key frames are of more"
+        return f"it lists {label_count} room(s), and its keyframes are of more"
     for stream in header.input.streams:
         if stream.first_adapted not in (None, *stream.stages):
             return f"its {stream.encoding} stream ends before {stream.first_adapted}, which it adapts"

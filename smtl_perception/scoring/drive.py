@@ -10,7 +10,7 @@ import msgspec
 from smtl_perception.camera.regions import Box, overlap
 from smtl_perception.scoring.measures import LEAST_OVERLAP, rotation_error_deg
 from smtl_perception.tasks.answers import LabelAnswer, ObjectsAnswer, Result
-from smtl_perception.tasks.rotations import HIT_DEG, rotated_axes
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG, rotated_axes
 
 REACH_M = 1.5
 _LEAST_VISIBLE = 0.9
@@ -39,7 +39,7 @@ def read_truths(path: Path) -> list[Truth]:
     return msgspec.json.Decoder(Truth).decode_lines(path.read_bytes())
 
 
-class Tally:
+class DriveScore:
     """Whether each answer so far was right, by task. A missed object and an abstention are not."""
 
     def __init__(self) -> None:

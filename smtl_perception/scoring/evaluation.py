@@ -20,8 +20,10 @@ from smtl_perception.datasets.splits import scored_part
 from smtl_perception.datasets.stills import stamped
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
+from smtl_perception.model.pack import SEEN, Header, Pack
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.runtime.task import Task, open_packs
 from smtl_perception.runtime.trunk import Trunk
@@ -32,8 +34,7 @@ from smtl_perception.scoring.measures import (
     rotation_error_deg,
 )
 from smtl_perception.tasks.answers import UNKNOWN, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.pack import SEEN, Header, Pack
-from smtl_perception.tasks.rotations import HIT_DEG
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 
 LIMITS_DEG = (5, 10, 20)
 UNANSWERED = ObjectAnswer((0, 0, 0, 0), "no_data", "", 0.0, None)
@@ -111,14 +112,14 @@ def run_trial(
         raise SmtlError(f"{pack} holds several packs. Give one of: {', '.join(packs)}.")
     ((name, (file, content)),) = packs.items()
     require(samples, content.header.kind, content.header.input.name)
-    trunk = Trunk(load_backbone(), precision, provider)
-    task = Task.activate(file, content, trunk)
+    trunk = Trunk(load_backbone(), OnnxEngine(precision, provider))
+    task = Task.compile(file, content, trunk)
     answers: list[Any] = []
     frames = by_frame(samples)
     with closing(Perception({name: task}, trunk, threads=threads)) as perception:
         for rows in progress("Scoring", frames, len(frames)):
             # Without a stamp, no object is steadied by those before it.
-            time = None if task.per_box else rows[0].time
+            time = None if task.kind.per_box else rows[0].time
             frame = replace(rows[0], time=time, depth=rows[0].depth if task.needs_depth else None).load()
             answer = perception.process_frame(frame, [row.box_in(frame) for row in rows]).tasks[name]
             if isinstance(answer, ObjectsAnswer):

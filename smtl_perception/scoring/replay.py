@@ -11,10 +11,10 @@ from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.errors import SmtlError
+from smtl_perception.model.pack import Pack
 from smtl_perception.scoring.evaluation import UNANSWERED, Report, Trial
 from smtl_perception.scoring.measures import LEAST_OVERLAP
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer, Result
-from smtl_perception.tasks.pack import Pack
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, SupportsInt
 
-from smtl_perception.datasets.spelling import normal_text
+from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
 from smtl_perception.scoring.results_file import holds_results, read_results
@@ -28,7 +28,7 @@ Pair = tuple[SupportsInt | str, str | None]
 Rooms = str | os.PathLike[str] | Iterable[Pair] | Mapping[int, str] | Mapping[str, str]
 
 
-class Tally(NamedTuple):
+class ContestScore(NamedTuple):
     """A sequence's frames by their outcome. An abstention counts as missing."""
 
     right: int
@@ -36,7 +36,7 @@ class Tally(NamedTuple):
     missing: int
 
     @classmethod
-    def of(cls, answers: Iterable[str], truths: Iterable[str]) -> Tally:
+    def of(cls, answers: Iterable[str], truths: Iterable[str]) -> ContestScore:
         """Compare each frame's answer, which is empty for an abstention, with its truth."""
         found = Counter(a == truth if a else None for a, truth in zip(answers, truths, strict=True))
         return cls(found[True], found[False], found[None])
@@ -57,7 +57,7 @@ def evaluate(results: Rooms, truth: Rooms, unknown_rooms: Iterable[str] = ()) ->
     return sum(tally.score for tally in tallies), sum(tally.missing for tally in tallies)
 
 
-def tally_sets(results: Rooms, truth: Rooms, unknown_rooms: Iterable[str] = ()) -> list[Tally]:
+def tally_sets(results: Rooms, truth: Rooms, unknown_rooms: Iterable[str] = ()) -> list[ContestScore]:
     """Tally one set, or both sets of a submission that answers every frame and then does so again."""
     source, given = _named_pairs(results, "results")
     truth_source, true_rooms = _truth(truth)
@@ -75,7 +75,9 @@ def tally_sets(results: Rooms, truth: Rooms, unknown_rooms: Iterable[str] = ()) 
     sets = [_by_frame(part, source, spelling) for part in (halves if is_double else [given])]
     truths = {frame: UNKNOWN if room in untaught else room for frame, room in true_rooms.items()}
     _point_out_mismatches(source, sets, truths, rooms)
-    return [Tally.of((answers.get(frame, "") for frame in truths), truths.values()) for answers in sets]
+    return [
+        ContestScore.of((answers.get(frame, "") for frame in truths), truths.values()) for answers in sets
+    ]
 
 
 def _named_pairs(rooms: Rooms, name: str) -> tuple[str, list[tuple[int, str]]]:
@@ -117,9 +119,9 @@ def _sequence(path: Path) -> list[tuple[int, str]] | None:
     if holds_results(path):
         return None
     # The layouts take most of a second to import, and a results file does without them.
-    from smtl_perception.datasets.cold import read_cold
     from smtl_perception.datasets.drives import numbered_frames
     from smtl_perception.datasets.layouts import find_dataset, read_dataset
+    from smtl_perception.datasets.layouts.cold import read_cold
 
     samples = read_cold(path, need_images=False) or find_dataset(path)
     if samples is None and not path.is_dir():

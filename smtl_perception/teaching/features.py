@@ -15,8 +15,8 @@ import numpy as np
 from smtl_perception import __version__
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.fitting.views import Views
-from smtl_perception.runtime.trunk import Chain
+from smtl_perception.runtime.network import StreamNetwork
+from smtl_perception.training.features.views import TrainingViews
 
 FOLDER = ".features"
 
@@ -28,8 +28,10 @@ class Features:
     or cannot be written only costs the time to compute it.
     """
 
-    def __init__(self, folder: Path, views: Views, chains: Sequence[Chain], network: str, most: int) -> None:
-        self._folder, self._views, self._chains = folder / FOLDER, views, chains
+    def __init__(
+        self, folder: Path, views: TrainingViews, networks: Sequence[StreamNetwork], network: str, most: int
+    ) -> None:
+        self._folder, self._views, self._networks = folder / FOLDER, views, networks
         # A function is shown with its address, which differs from one process to the next.
         self._recipe = re.sub(r" at 0x\w+", "", repr((__version__, network, views)))
         self._rows, self._count = np.empty((most, views.count, views.input.length), np.float16), 0
@@ -58,7 +60,7 @@ class Features:
             row[:] = np.frombuffer(content, np.float16, offset=4).reshape(row.shape)
         else:
             pictures, _ = self._views.draw(sample, abs(fingerprint))
-            row[:] = np.hstack([c.pool(c.run(x)) for c, x in zip(self._chains, pictures, strict=True)])
+            row[:] = np.hstack([c.pool(c.run(x)) for c, x in zip(self._networks, pictures, strict=True)])
             with suppress(OSError):
                 self._folder.mkdir(exist_ok=True)
                 file.write_bytes(_checksum(row.tobytes()) + row.tobytes())

@@ -9,16 +9,16 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.fitting.cache import Computed
-from smtl_perception.fitting.classifier import ABSTAIN_BELOW
-from smtl_perception.fitting.disk import Rows
-from smtl_perception.fitting.learners import LEARNERS
-from smtl_perception.fitting.lesson import Fitted, Lesson
-from smtl_perception.fitting.recipes import FAST
+from smtl_perception.model.pack import SEEN, Header, Pack, Training
 from smtl_perception.runtime.backbone import SHA256
 from smtl_perception.runtime.trunk import RANGES_VERSION
-from smtl_perception.tasks.kinds.shown import EXEMPLARS, directions
-from smtl_perception.tasks.pack import SEEN, Header, Pack, Training
+from smtl_perception.tasks.exemplars import EXEMPLARS, directions
+from smtl_perception.training.features.cache import Computed
+from smtl_perception.training.features.disk import Rows
+from smtl_perception.training.heads.classifier import ABSTAIN_BELOW
+from smtl_perception.training.heads.learners import LEARNERS
+from smtl_perception.training.recipes import FAST
+from smtl_perception.training.training_set import Fitted, TrainingSet
 
 KINDS = ("place", "objects")
 _EXEMPLARS_PER_LABEL = 48
@@ -52,7 +52,7 @@ def fit_pack(base: Pack, data: str, samples: Sequence[Sample], features: Rows, s
     """Fit a foundation's head or memory to samples, whose fingerprints are `seen`."""
     header = base.header
     # Showings are too few to hold whole ones out, and a second one is often of the object's other side.
-    lesson = Lesson.of(
+    lesson = TrainingSet.of(
         header.input, samples, (), 0, by_group=header.kind == "place" and not header.input.adapts
     )
     if header.kind == "objects":
@@ -70,7 +70,7 @@ def fit_pack(base: Pack, data: str, samples: Sequence[Sample], features: Rows, s
     return Pack(header, base.tensors | fitted.tensors | {SEEN: np.unique(seen)})
 
 
-def _fit_objects(lesson: Lesson, features: Rows) -> Fitted:
+def _fit_objects(lesson: TrainingSet, features: Rows) -> Fitted:
     if len(lesson.labels) > 1:
         head = LEARNERS["objects"](lesson, Computed(features)).fit()
     else:

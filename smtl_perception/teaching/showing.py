@@ -12,9 +12,9 @@ from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-from smtl_perception.teaching.album import frames_by_label, write_pictures
-from smtl_perception.teaching.course import Course
+from smtl_perception.teaching.frame_store import frames_by_label, write_pictures
 from smtl_perception.teaching.thinning import Thinner
+from smtl_perception.teaching.update import TaskUpdate
 
 MOST_SHOWING_FRAMES = {"place": 600, "objects": 200}
 MOST_TASK_FRAMES = 4000
@@ -41,7 +41,7 @@ def disk_errors(path: Path) -> Iterator[None]:
 class Showing:
     """Takes frames, from one thread at a time, until `finish`. Closed without that, it leaves no trace."""
 
-    def __init__(self, course: Course, label: str, cleanup: ExitStack) -> None:
+    def __init__(self, course: TaskUpdate, label: str, cleanup: ExitStack) -> None:
         before = course.album.samples
         self.label, self.kind, self.frames = label, course.kind, 0
         self.limit = min(MOST_SHOWING_FRAMES[self.kind], MOST_TASK_FRAMES - len(before))

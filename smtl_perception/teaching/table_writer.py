@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
+from smtl_perception.datasets.files.table import read_table, text_cell
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.table import read_table, text_cell
 
 
 class TableWriter:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from smtl_perception.datasets.spelling import check_spellings, is_one_line, normal_text
+from smtl_perception.datasets.files.spelling import check_spellings, is_one_line, normal_text
 from smtl_perception.errors import SmtlError
+from smtl_perception.model import pack
+from smtl_perception.model.names import task_name
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks import pack
 from smtl_perception.tasks.answers import UNKNOWN
-from smtl_perception.tasks.names import task_name
-from smtl_perception.teaching import album
-from smtl_perception.teaching.course import Course
+from smtl_perception.teaching import frame_store as album
 from smtl_perception.teaching.showing import Showing, disk_errors
+from smtl_perception.teaching.update import TaskUpdate
 
 MOST_LABELS = 200
 _LONGEST_LABEL = 200
@@ -69,7 +69,7 @@ class Teacher:
             course.recall(others, 0)
             course.shrink(others)
 
-    def _open(self, task: str, kind: str | None, cleanup: ExitStack) -> Course:
+    def _open(self, task: str, kind: str | None, cleanup: ExitStack) -> TaskUpdate:
         path = self.pack_of(task)
         if self._had_folder and not self.folder.is_dir():
             raise SmtlError(f"{self.folder} has gone. Bring it back, and try again.")
@@ -77,8 +77,8 @@ class Teacher:
         names = {file.stem for file in self.folder.glob("*") if file.suffix in (pack.SUFFIX, album.SUFFIX)}
         if task not in names and (alike := [name for name in names if name.lower() == task.lower()]):
             raise SmtlError(f"The tasks {task} and {alike[0]} differ only in case. Spell it {alike[0]}.")
-        frames = cleanup.enter_context(closing(album.Album(path.with_suffix(album.SUFFIX))))
-        return Course(path, frames, kind, self._trunk)
+        frames = cleanup.enter_context(closing(album.FrameStore(path.with_suffix(album.SUFFIX))))
+        return TaskUpdate(path, frames, kind, self._trunk)
 
 
 def _checked(given: str) -> str:

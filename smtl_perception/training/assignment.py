@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smtl_perception.arrays import Array, Tensors, thinned
-from smtl_perception.fitting.lesson import Fitted, Lesson
+from smtl_perception.model.methods.base import Method
+from smtl_perception.model.pack import adapter_tensors
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.network import measure_ranges
-from smtl_perception.runtime.trunk import Chain, Trunk
-from smtl_perception.tasks.kinds.base import Kind
-from smtl_perception.tasks.methods.base import Method
-from smtl_perception.tasks.pack import adapter_tensors
+from smtl_perception.runtime.engines.onnx.engine import measure_ranges
+from smtl_perception.runtime.network import StreamNetwork
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks.base import Kind
 from smtl_perception.training.options import Options
+from smtl_perception.training.training_set import Fitted, TrainingSet
 
 _BATCH = 32
 _RANGE_SAMPLES = 96
@@ -28,7 +29,7 @@ class Adapted:
 
     tensors: Tensors
     ranges: dict[str, dict[str, tuple[float, float]]]
-    chains: list[Chain]
+    networks: list[StreamNetwork]
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class TrainingJob:
     """One task to train."""
 
-    kind: type[Kind]
+    kind: Kind
     method: Method
-    lesson: Lesson
+    lesson: TrainingSet
     fingerprints: Array
     options: Options
     trunk: Trunk
@@ -79,5 +80,5 @@ class Assignment:
             folded = self.method.fold(stream.adapted, self.trunk.backbone | adapter)
             adapted.ranges[stream.encoding] = ranges = measure_ranges(stream.adapted, folded, batches)
             adapted.tensors.update(adapter_tensors(stream, adapter))
-            adapted.chains.append(self.trunk.adapted(stream, self.method, adapter, ranges))
+            adapted.networks.append(self.trunk.adapted(stream, self.method, adapter, ranges))
         return adapted

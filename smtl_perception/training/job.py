@@ -14,19 +14,19 @@ import numpy as np
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
-from smtl_perception.fitting.classifier import FEW_SAMPLES
-from smtl_perception.fitting.lesson import Lesson, even_shares
-from smtl_perception.fitting.place import MOST_FRAMES
-from smtl_perception.fitting.recipes import FastRecipe, recipe_named
+from smtl_perception.model.methods import method_named
+from smtl_perception.model.pack import SEEN, Header, Pack, Training
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import SHA256, load_backbone
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
-from smtl_perception.tasks.kinds import kind_named
-from smtl_perception.tasks.methods import method_named
-from smtl_perception.tasks.pack import SEEN, Header, Pack, Training
-from smtl_perception.training.assignment import Assignment
+from smtl_perception.tasks import kind_named
+from smtl_perception.training.assignment import TrainingJob
 from smtl_perception.training.fast import train_fast
+from smtl_perception.training.heads.classifier import FEW_SAMPLES
 from smtl_perception.training.options import Options, select_samples
+from smtl_perception.training.places.learner import MOST_FRAMES
+from smtl_perception.training.recipes import FastRecipe, recipe_named
+from smtl_perception.training.training_set import TrainingSet, even_shares
 
 _log = logging.getLogger(__name__)
 
@@ -43,9 +43,9 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     require([*training, *validation], kind, input_name)
     taught = [training[i] for i in even_shares(training, MOST_FRAMES)] if kind == "place" else training
     # The paper learns from its whole training part, but a place memory cannot do without calibration.
-    lesson = Lesson.of(streams, taught, validation, options.seed, cut=is_fast or kind == "place")
+    lesson = TrainingSet.of(streams, taught, validation, options.seed, cut=is_fast or kind == "place")
     if is_fast and not len(lesson.validation) and (method.adapts or kind != "place"):
-        lesson = Lesson.of(streams, taught, validation, options.seed, by_group=False)
+        lesson = TrainingSet.of(streams, taught, validation, options.seed, by_group=False)
         if not len(lesson.validation):
             raise SmtlError(
                 "Nothing can be held out for validation, as each label has only one sample. "
@@ -58,11 +58,11 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     if kind != "place":
         _point_out_weak_labels(data, training)
     fingerprints = np.array([sample.fingerprint() for sample in training])
-    job = Assignment(rule, method, lesson, fingerprints, options, Trunk(load_backbone()), progress)
+    job = TrainingJob(rule, method, lesson, fingerprints, options, Trunk(load_backbone()), progress)
     if isinstance(recipe, FastRecipe):
         trained = train_fast(job, recipe)
     else:
-        from smtl_perception.training.paper import train_paper
+        from smtl_perception.training.adapters.paper import train_paper
 
         trained = train_paper(job, recipe)
 
@@ -108,6 +108,6 @@ def _require_torch(device: str) -> None:
             f"Adapters and the paper recipe need torch, which {sys.executable} lacks. "
             f"Run `{sys.executable} -m pip install torch`, or pass --method head."
         )
-    from smtl_perception.training.devices import usable_device
+    from smtl_perception.training.adapters.devices import usable_device
 
     usable_device(device)

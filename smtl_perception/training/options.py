@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from smtl_perception.datasets.files.spelling import check_spellings, normal_text
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.spelling import check_spellings, normal_text
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from smtl_perception.benchmark.triathlon.cell import CHECKPOINT
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
-from smtl_perception.training import checkpoint
+from smtl_perception.training.adapters import checkpoint
 from smtl_perception.training.job import train
 
 

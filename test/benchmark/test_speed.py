@@ -21,9 +21,9 @@ from smtl_perception.benchmark.speed.report import plot, tables
 from smtl_perception.benchmark.speed.runner import Heat, Outcome, Plan, run_plan
 from smtl_perception.benchmark.speed.stages import OWN, SHARED, STAGES
 from smtl_perception.benchmark.speed.summary import summarise
+from smtl_perception.model.pack import Pack
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
-from smtl_perception.tasks.pack import Pack
 
 TRUTH = {
     "K": [525, 0, 319.5, 0, 525, 239.5, 0, 0, 1],

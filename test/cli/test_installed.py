@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from smtl_perception.ros.loopback import loopback_environment
+from smtl_perception.ros.playback.loopback import loopback_environment
 
 ROOT = Path(__file__).parents[2]
 DEMO = ROOT / "smtl_perception" / "demo"

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from smtl_perception.datasets.bag_writer import write_bag
+from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sources import begun, read_source
 from smtl_perception.datasets.stills import stamped

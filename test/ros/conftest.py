@@ -14,7 +14,7 @@ import cv2
 import pytest
 
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.ros.loopback import on_loopback
+from smtl_perception.ros.playback.loopback import on_loopback
 
 PATIENCE_S = 60
 # Humble always checks the type of a message's fields. Later releases read this on importing the message.
@@ -184,7 +184,7 @@ def peer(ros):
 
 @pytest.fixture(scope="session")
 def shared_node(ros, packs, colour_only_pack, tmp_path_factory):
-    from smtl_perception.ros.process import NodeProcess
+    from smtl_perception.ros.playback.process import NodeProcess
 
     folder = tmp_path_factory.mktemp("shared") / "tasks"
     shutil.copytree(packs, folder)
@@ -212,7 +212,7 @@ def running(shared_node):
 
 @pytest.fixture
 def start_node(peer, packs):
-    from smtl_perception.ros.process import NodeProcess
+    from smtl_perception.ros.playback.process import NodeProcess
 
     def start(*ros_arguments, **parameters):
         node = NodeProcess({"tasks": [packs]} | parameters, ["-r", f"__ns:={peer.namespace}", *ros_arguments])

@@ -13,7 +13,7 @@ from visualization_msgs.msg import MarkerArray
 from smtl_perception.cli.demo_show import PACKS
 from smtl_perception.datasets.sources import read_source
 from smtl_perception.msg import Objects
-from smtl_perception.ros.conversion import from_message
+from smtl_perception.ros.output.conversion import from_message
 from smtl_perception.srv import LoadTask, UnloadTask
 
 # Stamps at this rate are exact in binary, so that their differences do not depend on the start.

@@ -12,7 +12,7 @@ import typer
 from smtl_perception import SmtlError
 from smtl_perception.cli.app import app
 from smtl_perception.cli.job_nodes import command_line, options_of
-from smtl_perception.tasks.pack import Pack
+from smtl_perception.model.pack import Pack
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = typer.main.get_command(app).commands

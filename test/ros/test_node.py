@@ -26,7 +26,7 @@ from smtl_perception.camera.decoding import DEPTH_PREFIX
 from smtl_perception.camera.messages import CAMERA_INFO
 from smtl_perception.msg import Label, Objects
 from smtl_perception.ros.cameras import Source
-from smtl_perception.ros.inputs import Input
+from smtl_perception.ros.input.subscription import InputSubscription
 from smtl_perception.srv import ListTasks, LoadTask, UnloadTask
 
 
@@ -253,7 +253,7 @@ def test_a_swap_costs_no_frame_and_changes_no_other_answer(running, frame):
 
 
 def test_the_lifecycle_works_for_a_second_node_on_the_same_camera(running, frame, colour_only_pack, tmp_path):
-    from smtl_perception.ros.process import NodeProcess
+    from smtl_perception.ros.playback.process import NodeProcess
 
     peer = running.peer
     camera, lights = peer.camera(frame), peer.collect(Label, "second/light")
@@ -316,7 +316,7 @@ def test_silence_is_explained_even_while_simulated_time_stands_still(peer, start
 
 def test_a_silent_calibration_is_offered_only_calibration_topics(peer, frame):
     peer.camera(frame).calibrate()
-    silent = Input(peer.node, "camera_info", [Source("info", CAMERA_INFO)], "auto", print)
+    silent = InputSubscription(peer.node, "camera_info", [Source("info", CAMERA_INFO)], "auto", print)
     offered = peer.until(lambda: [x for x in silent.state().similar_topics if x.startswith(peer.namespace)])
     assert offered == [f"{peer.namespace}/camera_info"]
 

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from torch import nn
 
 from smtl_perception.camera.regions import resize
-from smtl_perception.runtime import precision
-from smtl_perception.runtime.graph import Int8Graph
-from smtl_perception.runtime.int8 import WEIGHT_LIMIT, Grid, quantise
-from smtl_perception.runtime.network import Network
+from smtl_perception.model.methods.base import Method
+from smtl_perception.model.resnet import BACKBONE_REALS, STAGES
+from smtl_perception.runtime.engines.onnx import precision
+from smtl_perception.runtime.engines.onnx.engine import OnnxStage
+from smtl_perception.runtime.engines.onnx.graph import Int8Graph
+from smtl_perception.runtime.engines.onnx.int8 import WEIGHT_LIMIT, Quantisation, quantise
 from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk, shared_ranges
-from smtl_perception.tasks.methods.base import Method
-from smtl_perception.tasks.resnet import BACKBONE_REALS, STAGES
 
 
 class Block(nn.Module):
@@ -27,6 +27,13 @@ class Block(nn.Module):
 
     def forward(self, x):
         return (self.downsample(x) + self.bn2(self.conv2(self.bn1(self.conv1(x)).relu()))).relu()
+
+
+def through_every_stage(backbone, ranges, x):
+    for name in STAGES:
+        stage = OnnxStage(name, Method().fold([name], backbone), ranges)
+        x = stage(x)
+    return stage.to_float(x)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +53,7 @@ def test_the_fp32_graph_is_resnet18(backbone, pictures):
     )
     x = (pictures / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     expected = nn.Sequential(*model.values())(torch.tensor(x).float().permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-    found = Network(STAGES, Method().fold(STAGES, backbone), None)(pictures)
+    found = through_every_stage(backbone, None, pictures)
     assert np.allclose(found, expected.detach().numpy(), atol=1e-3)
     assert sum(x.numel() for x in model.parameters()) == BACKBONE_REALS
 
@@ -54,11 +61,9 @@ def test_the_fp32_graph_is_resnet18(backbone, pictures):
 @pytest.mark.parametrize("size", [(112, 80), (63, 49)])
 def test_int8_stays_close_to_fp32(backbone, table_view, size):
     pictures = np.stack([resize(table_view[0].rgb, size)])
-    folded = Method().fold(STAGES, backbone)
-    int8 = Network(STAGES, folded, shared_ranges(RANGES_VERSION)["colour"], threads=2)
-    assert np.array_equal(int8.spread(pictures), int8(pictures))
-    exact = Network(STAGES, folded, None)(pictures)
-    assert np.linalg.norm(int8.grid.reals(int8(pictures)) - exact) < 0.12 * np.linalg.norm(exact)
+    int8 = through_every_stage(backbone, shared_ranges(RANGES_VERSION)["colour"], pictures)
+    exact = through_every_stage(backbone, None, pictures)
+    assert np.linalg.norm(int8 - exact) < 0.12 * np.linalg.norm(exact)
 
 
 @given(st.integers(0, 99), st.floats(-30, 2), st.floats(-3, 3), st.booleans())
@@ -74,15 +79,15 @@ def test_weights_never_reach_saturation_and_the_bias_always_fits(seed, exponent,
 
 
 @given(st.floats(-50, 50), st.floats(0.01, 50))
-def test_a_grid_holds_zero_exactly_and_covers_its_range(low, high):
-    grid = Grid.covering(low, high)
+def test_a_quantisation_holds_zero_exactly_and_covers_its_range(low, high):
+    grid = Quantisation.covering(low, high)
     reals = grid.reals(np.arange(256, dtype=np.uint8))
     assert 0 in reals
     assert (reals[0], reals[-1]) == pytest.approx((min(low, 0), high), abs=grid.scale)
 
 
 def test_this_processor_gives_the_known_answer(backbone):
-    assert Trunk(backbone).precision == "int8"
+    assert Trunk(backbone).engine.precision == "int8"
 
 
 def test_a_wrong_known_answer_falls_back_to_fp32(backbone, monkeypatch, caplog):
@@ -90,5 +95,5 @@ def test_a_wrong_known_answer_falls_back_to_fp32(backbone, monkeypatch, caplog):
     build = Int8Graph.lone_conv
     monkeypatch.setattr(Int8Graph, "lone_conv", lambda weights, step: build(weights.clip(-60, 60), step))
     monkeypatch.setattr(precision, "int8_is_exact", precision.int8_is_exact.__wrapped__)
-    assert Trunk(backbone).precision == "fp32"
+    assert Trunk(backbone).engine.precision == "fp32"
     assert "using fp32" in caplog.text

@@ -14,7 +14,7 @@ from threadpoolctl import OpenBLASController, threadpool_limits
 from smtl_perception import Perception, SmtlError
 from smtl_perception.camera.regions import overlap
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.runtime.network import Network
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine, OnnxStage
 
 NAMES = ("objects", "place", "rotation", "scene")
 
@@ -109,8 +109,8 @@ def test_a_frame_task_leaves_the_ids_of_a_task_that_is_swapped_out_and_in_alone(
 
 
 def test_shared_stages_run_once_and_boxes_in_batches(perception, table_view, monkeypatch):
-    calls, run = [], Network.__call__
-    monkeypatch.setattr(Network, "__call__", lambda self, x: calls.append(x.shape) or run(self, x))
+    calls, run = [], OnnxStage.__call__
+    monkeypatch.setattr(OnnxStage, "__call__", lambda self, x: calls.append(x.shape) or run(self, x))
     answers(perception, table_view[0], boxes=[row.box for row in table_view[1]] * 3)
     batches = [shape[0] for shape in calls if shape[3] == 3]
     # Colour and depth, of the frame and of its nine boxes, serve all four tasks.
@@ -127,25 +127,42 @@ def test_only_the_largest_objects_are_cut_out(packs, perception, table_view):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_no_more_threads_compute_than_the_budget(packs, table_view, monkeypatch, threads):
-    workers, run = set(), Network.__call__
+    workers, run = set(), OnnxStage.__call__
     monkeypatch.setattr(
-        Network, "__call__", lambda self, x: workers.add(threading.get_ident()) or run(self, x)
+        OnnxStage, "__call__", lambda self, x: workers.add(threading.get_ident()) or run(self, x)
     )
     answers(Perception.load(packs, threads=threads), table_view[0], boxes=[(0, 0, 50, 50)] * 30)
     assert len(workers) == threads
 
 
-def test_a_lone_picture_gives_up_its_threads_to_a_task_that_sees_another(packs, table_view):
-    perception, frame = Perception.load("builtin/scene", threads=2), table_view[0]
-    spread = perception.process_frame(frame).tasks["scene"]
-    assert perception.trunk.threads == 2
-    perception.put("objects", perception.prepare(packs / "objects.safetensors"))
-    assert perception.trunk.threads == 1
-    assert perception.process_frame(frame).tasks["scene"] == spread
+def test_a_second_camera_shares_the_tasks_and_nothing_else(packs, flat):
+    drive = [sample.load() for sample in read_dataset(flat / "evening")[::4]]
+    first, alone = Perception.load(packs), Perception.load(packs)
+    second = first.for_another_camera(threads=1)
+    second.tasks["objects"].rule.abstain_below = 1.0
+    assert all(second.tasks[name].task is first.tasks[name].task for name in NAMES)
+    for frame, other in zip(drive, reversed(drive), strict=True):
+        seen = second.process_frame(replace(other, stamp=frame.stamp)).tasks["objects"].objects
+        assert {found.status for found in seen} <= {"abstain"}
+        assert first.process_frame(frame) == alone.process_frame(frame)
+
+
+def test_another_engine_can_compute_the_stages(packs, table_view):
+    class Counting(OnnxEngine):
+        compiled = 0
+
+        def compile(self, stage, folded, ranges):
+            self.compiled += 1
+            return super().compile(stage, folded, ranges)
+
+    engine = Counting("fp32")
+    perception = Perception.load(packs / "place.safetensors", engine=engine)
+    assert (perception.precision, engine.compiled) == ("fp32", 2 * 4)
+    assert perception.process_frame(table_view[0]).tasks["place"].status == "known"
 
 
 def test_a_failure_on_any_thread_reaches_the_caller(perception, table_view, monkeypatch):
-    monkeypatch.setattr(Network, "__call__", lambda self, x: 1 / 0)
+    monkeypatch.setattr(OnnxStage, "__call__", lambda self, x: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         perception.process_frame(table_view[0])
 

@@ -1,10 +1,10 @@
 import pytest
 
 from smtl_perception import Perception, SmtlError
-from smtl_perception.runtime.graph import Graph
-from smtl_perception.runtime.precision import usable_precision
-from smtl_perception.runtime.providers import CPU, open_session, usable_provider
-from smtl_perception.tasks.methods.base import Method
+from smtl_perception.model.methods.base import Method
+from smtl_perception.runtime.engines.onnx.graph import Graph
+from smtl_perception.runtime.engines.onnx.precision import usable_precision
+from smtl_perception.runtime.engines.onnx.providers import CPU, open_session, usable_provider
 
 # Android's, so no build that runs these tests has it.
 ABSENT = "NnapiExecutionProvider"

@@ -10,8 +10,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from smtl_perception import Perception, SmtlError
+from smtl_perception.model.pack import Pack
 from smtl_perception.runtime.pack_files import find_packs
-from smtl_perception.tasks.pack import Pack
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format1"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from smtl_perception.scoring.drive import Tally, TrueObject, Truth
+from smtl_perception.scoring.drive import DriveScore, TrueObject, Truth
 from smtl_perception.scoring.measures import calibration_error, contest_points
 from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, ObjectsAnswer, Result
 
@@ -39,6 +39,6 @@ def test_a_drive_counts_missed_and_turned_objects_as_wrong_and_skips_far_ones():
         "parts": ObjectsAnswer("rotation", "known", found),
         "rooms": LabelAnswer("place", "abstain", "Lab", 0.3, {}),
     }
-    tally = Tally()
+    tally = DriveScore()
     tally.add(Result(0, tasks), Truth("Lab", "office", things))
     assert tally.right == {"parts": [True, False, False], "rooms": [False]}

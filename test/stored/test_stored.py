@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from smtl_perception import Perception
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.pack import FORMAT, Pack
+from smtl_perception.model.pack import FORMAT, Pack
+from smtl_perception.tasks import KINDS
 from smtl_perception.teaching.teacher import Teacher
 
 RELEASED_FORMATS = (1,)

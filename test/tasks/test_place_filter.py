@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smtl_perception.tasks.place_filter import PlaceFilter
+from smtl_perception.tasks.place.filter import PlaceFilter
 
 HERE, THERE = np.array([0.9, 0.05, 0.05]), np.array([0.05, 0.9, 0.05])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smtl_perception.tasks.place_memory import SHORTLIST, PlaceMemory, likeness, stored
+from smtl_perception.tasks.place.memory import SHORTLIST, PlaceMemory, local_similarity, stored
 
 
 def descriptors(frames):
@@ -11,7 +11,7 @@ def descriptors(frames):
 
 def test_likeness_is_the_mean_best_match_both_ways_wherever_the_cells_lie():
     frames = descriptors(3)
-    scores, _ = likeness(stored(frames), frames[0][::-1])
+    scores, _ = local_similarity(stored(frames), frames[0][::-1])
     pairs = frames[0] @ frames[1].T
     assert scores[0] == pytest.approx(1, abs=0.01)
     assert scores[1] == pytest.approx((pairs.max(axis=0).mean() + pairs.max(axis=1).mean()) / 2, abs=0.01)

@@ -3,10 +3,11 @@ import pytest
 from msgspec.structs import replace
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.fitting.calibration import fit_hits
-from smtl_perception.tasks.kinds.base import Sighting
-from smtl_perception.tasks.kinds.rotation import Rotation
-from smtl_perception.tasks.pack import Pack
+from smtl_perception.detection.segmentation import Detection
+from smtl_perception.model.pack import Pack
+from smtl_perception.tasks.base import Observation
+from smtl_perception.tasks.rotation.kind import ROTATION
+from smtl_perception.training.heads.calibration import fit_hits
 
 QUARTER_TURN = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 QUARTER_TURN_XYZW = np.array([0, 0, 0.5**0.5, 0.5**0.5])
@@ -29,9 +30,13 @@ def answer(packs):
             tensors["quaternion.bias"] = scale * QUARTER_TURN_XYZW
             curve = {"hit_bias": -5, "hit_slope": 10}
         calibration = {"abstain_below": 0.5} | curve | calibration
-        rule = Rotation(Pack(replace(header, labels=("cup", "jug"), calibration=calibration), tensors))
-        sighting = Sighting(Frame.of(np.zeros((8, 8, 3), np.uint8)), [(0, 0, 8, 8)], [None], [None])
-        return rule.decide(np.zeros((1, length)), sighting).objects[0]
+        rule = ROTATION.rule(
+            ROTATION.load_head(Pack(replace(header, labels=("cup", "jug"), calibration=calibration), tensors))
+        )
+        observation = Observation(
+            Frame.of(np.zeros((8, 8, 3), np.uint8)), [Detection((0, 0, 8, 8), None)], [None]
+        )
+        return rule.decide(np.zeros((1, length)), observation).objects[0]
 
     return decide
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.scoring.measures import rotation_error_deg
-from smtl_perception.tasks.rotations import nearest_rotations, rotated_axes, to_quaternion
+from smtl_perception.tasks.rotation.arithmetic import nearest_rotations, rotated_axes, to_quaternion
 
 rotations = (
     st.tuples(*[st.floats(-1, 1)] * 4).filter(lambda q: np.linalg.norm(q) > 0.1).map(Rotation.from_quat)

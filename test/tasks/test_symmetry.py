@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from smtl_perception import SmtlError
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.symmetries import with_symmetries
-from smtl_perception.tasks.symmetry import Symmetry
+from smtl_perception.tasks.rotation.symmetry import Symmetry
 
 
 def nearest_deg(matrices, matrix):

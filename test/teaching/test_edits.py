@@ -7,7 +7,7 @@ import pytest
 
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.pack import Pack
+from smtl_perception.model.pack import Pack
 from smtl_perception.teaching.teacher import Teacher
 
 

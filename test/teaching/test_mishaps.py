@@ -11,7 +11,7 @@ import pytest
 
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.pack import Pack
+from smtl_perception.model.pack import Pack
 
 # For each line that it reads, it forks a child that teaches and forgets a label without end.
 RESTLESS = """

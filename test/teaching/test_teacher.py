@@ -8,9 +8,9 @@ import pytest
 from smtl_perception.camera.frame import Frame
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.pack import Pack
-from smtl_perception.teaching import course
+from smtl_perception.model.pack import Pack
 from smtl_perception.teaching import showing as showings
+from smtl_perception.teaching import update as course
 from smtl_perception.teaching.teacher import Teacher
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options

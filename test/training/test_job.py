@@ -9,7 +9,7 @@ import torch
 from smtl_perception import Perception, SmtlError
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.scoring.evaluation import evaluate, run_trial
-from smtl_perception.training import devices
+from smtl_perception.training.adapters import devices
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
 

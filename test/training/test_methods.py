@@ -5,15 +5,17 @@ import pytest
 import torch
 
 from smtl_perception.camera.regions import resize
+from smtl_perception.model.inputs import Stream, Tap
+from smtl_perception.model.methods import METHODS, method_named
+from smtl_perception.model.methods.base import MASK, STATISTICS, as_stored, norm_as_affine
+from smtl_perception.model.pack import Pack
+from smtl_perception.model.resnet import STAGES, convs_of
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.scoring.evaluation import evaluate
-from smtl_perception.tasks.methods import METHODS, method_named
-from smtl_perception.tasks.methods.base import MASK, STATISTICS, as_stored, norm_as_affine
-from smtl_perception.tasks.pack import Pack
-from smtl_perception.tasks.resnet import STAGES, convs_of
-from smtl_perception.tasks.streams import Stream, Tap
-from smtl_perception.training import devices, job
-from smtl_perception.training.model import AdaptedStream
+from smtl_perception.training import job
+from smtl_perception.training.adapters import devices
+from smtl_perception.training.adapters.model import AdaptedStream
 from smtl_perception.training.options import Options
 
 PAR = {
@@ -42,8 +44,8 @@ def pictures(table_view):
     return resize(table_view[0].rgb, STREAM.size)[None]
 
 
-def served(chain, pictures):
-    return chain.pool(chain.run(pictures))
+def served(network, pictures):
+    return network.pool(network.run(pictures))
 
 
 def test_the_papers_names_are_accepted():
@@ -52,7 +54,7 @@ def test_the_papers_names_are_accepted():
 
 
 def test_it_starts_as_the_plain_backbone(method, backbone, pictures):
-    trunk = Trunk(backbone, "fp32")
+    trunk = Trunk(backbone, OnnxEngine("fp32"))
     start = as_stored(method.start_stages(STAGES, backbone, np.random.default_rng(0)))
     plain = served(trunk.frozen(STREAM), pictures)
     change = served(trunk.adapted(STREAM, method, start, {}), pictures) - plain
@@ -64,7 +66,7 @@ def test_it_starts_as_the_plain_backbone(method, backbone, pictures):
 
 def test_its_folded_fp32_graph_equals_the_torch_model(method, backbone, pictures, monkeypatch):
     monkeypatch.setattr(devices, "compute_type", lambda device: torch.float32)
-    trunk, rng = Trunk(backbone, "fp32"), np.random.default_rng(0)
+    trunk, rng = Trunk(backbone, OnnxEngine("fp32")), np.random.default_rng(0)
     adapter = {
         name: x + rng.normal(0, 0.0002 if name.endswith("scalars") else 0.005, x.shape).astype(np.float32)
         for name, x in method.start_stages(STAGES, backbone, rng).items()

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.fitting.lesson import Lesson
-from smtl_perception.fitting.recipes import PAPER
-from smtl_perception.fitting.thumbnails import Thumbnails, random_window
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
-from smtl_perception.training import checkpoint, paper
+from smtl_perception.training.adapters import checkpoint, paper
+from smtl_perception.training.features.thumbnails import Thumbnails, random_window
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
+from smtl_perception.training.recipes import PAPER
+from smtl_perception.training.training_set import TrainingSet
 
 
 class Killed(Exception):  # noqa: N818
@@ -76,7 +76,7 @@ def test_the_optimisers_are_the_papers(subset, monkeypatch, method, options, exp
 def test_a_mirror_image_has_mirrored_normals(flat):
     samples, recipe = read_dataset(flat / "places")[::40], PAPER["scene"]
     recipe = type(recipe)(**vars(recipe) | {"random_crop": False})
-    lesson = Lesson.of(recipe.input("rgbd", 100, adapts=True), samples, [], 0)
+    lesson = TrainingSet.of(recipe.input("rgbd", 100, adapts=True), samples, [], 0)
     thumbnails, first = Thumbnails(lesson, recipe, 0, silently, per_box=False), np.array([0])
     plain = thumbnails.pictures(first)
     changed = (thumbnails.pictures(first, epoch) for epoch in range(20))

@@ -13,7 +13,7 @@ from smtl_perception import Perception
 from smtl_perception.camera.decoding import decode_colour, decode_depth, is_depth
 from smtl_perception.camera.depth import to_metres
 from smtl_perception.camera.surface_plus import surface_plus
-from smtl_perception.tasks.drawing import annotate
+from smtl_perception.drawing.annotation import annotate
 from tools.real_bags import RATE_HZ
 from tools.wide.frames import SIZES, VGA, copies, message, scene
 from tools.wide.measure import Inputs, Row, call_cost

@@ -9,9 +9,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from uuid import uuid4
 
-from smtl_perception.datasets.bag_writer import write_bag
+from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.tasks.methods import METHODS
+from smtl_perception.model.methods import METHODS
 from tools.real_bags import tabletop_samples
 from tools.wide.measure import Cost, Inputs, Row, command_cost
 

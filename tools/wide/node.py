@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.datasets.bag_writer import CameraWriter
-from smtl_perception.ros.session import node_session
+from smtl_perception.datasets.bags.writer import CameraWriter
+from smtl_perception.ros.playback.session import node_session
 from tools.stress import Rig, Shot, processor_s
 from tools.wide.frames import SIZES, VGA, copies, scene
 from tools.wide.measure import Cost, Inputs, Row, peak_mb

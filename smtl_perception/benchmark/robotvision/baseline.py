@@ -13,16 +13,16 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import FOLDS
-from smtl_perception.fitting.cache import Cache
-from smtl_perception.fitting.calibration import fit_hits, fit_temperature
-from smtl_perception.fitting.lesson import Lesson
-from smtl_perception.fitting.linear import Linear, Scaling
-from smtl_perception.fitting.parallel import in_parallel
-from smtl_perception.fitting.recipes import FAST
-from smtl_perception.fitting.views import Views
+from smtl_perception.model.inputs import InputSpec, Tap
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks.streams import Input, Tap
+from smtl_perception.training.features.cache import FeatureCache
+from smtl_perception.training.features.parallel import in_parallel
+from smtl_perception.training.features.views import TrainingViews
+from smtl_perception.training.heads.calibration import fit_hits, fit_temperature
+from smtl_perception.training.heads.linear import Linear, Scaling
+from smtl_perception.training.recipes import FAST
+from smtl_perception.training.training_set import TrainingSet
 
 _DECAYS = (1e-2, 1e-3, 1e-4, 1e-5)
 _MOST_SAMPLES = 4000
@@ -50,23 +50,25 @@ class Baseline:
         return np.hstack([(1 - unknown) * softmax(self.factor * self.head(features), axis=1), unknown])
 
 
-def pooled_input(name: str) -> Input:
+def pooled_input(name: str) -> InputSpec:
     """Return whole frames through the frozen backbone, averaged after its last stage."""
     frames = FAST["scene"].input(name, None, adapts=False)
     return replace(frames, streams=tuple(replace(stream, taps=(Tap("layer4"),)) for stream in frames.streams))
 
 
-def features_of(samples: Sequence[Sample], views: Views, trunk: Trunk, progress: Progress) -> Cache:
+def features_of(
+    samples: Sequence[Sample], views: TrainingViews, trunk: Trunk, progress: Progress
+) -> FeatureCache:
     """Run every view of some frames through the frozen backbone."""
-    chains = [trunk.frozen(stream) for stream in views.input.streams]
-    return Cache(samples, views, chains, lambda _, steps, total: progress("Baseline", steps, total))
+    networks = [trunk.frozen(stream) for stream in views.input.streams]
+    return FeatureCache(samples, views, networks, lambda _, steps, total: progress("Baseline", steps, total))
 
 
-def learn_baseline(lesson: Lesson, seed: int, trunk: Trunk, progress: Progress) -> Baseline:
+def learn_baseline(lesson: TrainingSet, seed: int, trunk: Trunk, progress: Progress) -> Baseline:
     """Learn from the views that the place recipe makes, and calibrate on what it may calibrate on."""
     recipe = FAST["place"]
     count, _ = recipe.effort(lesson.input, len(lesson.taught))
-    views = Views(lesson.input, False, count, recipe.augmentation, seed)
+    views = TrainingViews(lesson.input, False, count, recipe.augmentation, seed)
     cache = features_of(lesson.samples, views, trunk, progress)
     return _Learner(lesson, cache).fit(np.random.default_rng(seed))
 
@@ -74,7 +76,7 @@ def learn_baseline(lesson: Lesson, seed: int, trunk: Trunk, progress: Progress) 
 class _Learner:
     """Each round holds out a fold of the frames, and for the threshold a third of the rooms as well."""
 
-    def __init__(self, lesson: Lesson, cache: Cache) -> None:
+    def __init__(self, lesson: TrainingSet, cache: FeatureCache) -> None:
         self._lesson, self._features = lesson, cache.features
         self._scaling = Scaling.of(cache.features, lesson.input)
         self._rooms = np.arange(len(lesson.labels))

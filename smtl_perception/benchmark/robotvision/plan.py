@@ -8,7 +8,7 @@ from pathlib import Path
 
 from smtl_perception.datasets.drives import numbered_frames
 from smtl_perception.datasets.layouts import find_dataset, read_dataset
-from smtl_perception.datasets.robotvision import find_sequence
+from smtl_perception.datasets.layouts.robotvision import find_sequence
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
 from smtl_perception.errors import SmtlError

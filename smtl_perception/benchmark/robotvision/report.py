@@ -13,9 +13,9 @@ from smtl_perception.benchmark.pages import render
 from smtl_perception.benchmark.robotvision import figures, leaderboard
 from smtl_perception.benchmark.robotvision.plan import Plan
 from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetOutcome, answers_of
+from smtl_perception.model.pack import SUFFIX
 from smtl_perception.outputs import staged
 from smtl_perception.scoring.results_file import format_results
-from smtl_perception.tasks.pack import SUFFIX
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.html.jinja"
 _SUBMISSIONS = {

@@ -13,19 +13,20 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.robotvision.baseline import Baseline, features_of, learn_baseline, pooled_input
 from smtl_perception.benchmark.robotvision.plan import Plan
-from smtl_perception.fitting.lesson import Lesson
-from smtl_perception.fitting.views import Views
+from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model.pack import SUFFIX, Header
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.scoring.evaluation import run_trial
-from smtl_perception.scoring.robotvision import Tally
+from smtl_perception.scoring.robotvision import ContestScore
 from smtl_perception.tasks.answers import UNKNOWN, Guess
-from smtl_perception.tasks.pack import SUFFIX, Header
-from smtl_perception.tasks.place_filter import PlaceFilter
-from smtl_perception.tasks.streams import Input
+from smtl_perception.tasks.place.filter import PlaceFilter
+from smtl_perception.training.features.views import TrainingViews
 from smtl_perception.training.job import train
 from smtl_perception.training.options import select_samples
+from smtl_perception.training.training_set import TrainingSet
 
 METHODS = ("smtl", "baseline")
 # In the contest's order: its task 1, then its task 2.
@@ -61,12 +62,12 @@ def run_plan(
     note: Callable[[str], None] = lambda _: None,
 ) -> dict[str, SetOutcome]:
     """Run every set. Our answers come from the pack, through the runtime that the node uses."""
-    samples, trunk = list(plan.frames.values()), Trunk(load_backbone(), precision)
+    samples, trunk = list(plan.frames.values()), Trunk(load_backbone(), OnnxEngine(precision))
     stamps = [sample.time or 0.0 for sample in samples]
 
     @cache
-    def test_features(streams: Input) -> Array:
-        return features_of(samples, Views(streams, False), trunk, progress).features[
+    def test_features(streams: InputSpec) -> Array:
+        return features_of(samples, TrainingViews(streams, False), trunk, progress).features[
             np.arange(len(samples)), 0
         ]
 
@@ -82,7 +83,7 @@ def run_plan(
             "single": [answer.single for answer in trial.answers],
             "sequence": [Guess(answer.status, answer.label, answer.confidence) for answer in trial.answers],
         }
-        lesson = Lesson.of(
+        lesson = TrainingSet.of(
             pooled_input(header.input.name), *select_samples("place", data, plan.options), seed
         )
         baseline, features = learn_baseline(lesson, seed, trunk, progress), test_features(lesson.input)
@@ -121,5 +122,5 @@ def _hindsight(
     best = dict.fromkeys(TASKS, -np.inf)
     for shift in (0.0, np.inf, *cuts):
         for task, guesses in _decided(baseline.probabilities(features, shift), stamps, header).items():
-            best[task] = max(best[task], Tally.of(answers_of(guesses), truths).score)
+            best[task] = max(best[task], ContestScore.of(answers_of(guesses), truths).score)
     return best

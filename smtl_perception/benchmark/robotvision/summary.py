@@ -9,7 +9,7 @@ from smtl_perception import __version__
 from smtl_perception.benchmark.robotvision.plan import Plan
 from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetOutcome, answers_of
 from smtl_perception.scoring.measures import RIGHT_POINTS, calibration_error
-from smtl_perception.scoring.robotvision import Tally
+from smtl_perception.scoring.robotvision import ContestScore
 from smtl_perception.tasks.answers import UNKNOWN
 
 
@@ -71,7 +71,7 @@ def _scores(outcomes: Sequence[SetOutcome]) -> dict[str, dict[str, dict[str, flo
         return {"score": score, "share": score / (RIGHT_POINTS * len(truths))}
 
     def scored(method: str, task: str) -> dict[str, float]:
-        tally = Tally.of(
+        tally = ContestScore.of(
             [a for outcome in outcomes for a in answers_of(outcome.guesses[method][task])], truths
         )
         error = calibration_error(*judged(outcomes, method, task))

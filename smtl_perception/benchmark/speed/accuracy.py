@@ -17,13 +17,13 @@ from smtl_perception.benchmark.speed.packs import Case, sha256_of
 from smtl_perception.benchmark.speed.peer import Export, Peer
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.datasets.sources import shots_of
+from smtl_perception.datasets.sources import frames_of
 from smtl_perception.datasets.stills import stamped
+from smtl_perception.model.pack import Pack
 from smtl_perception.progress import Progress
 from smtl_perception.scoring.evaluation import Report, read_test_part, run_trial
 from smtl_perception.scoring.replay import Scorecard
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.pack import Pack
+from smtl_perception.tasks import KINDS
 
 OURS = "smtl"
 # PyTorch computes the same fp32 network as ONNX Runtime, so that is scored once.
@@ -53,7 +53,7 @@ def score(
 def _score_peer(case: Case, export: Export, engine: str, samples: list[Sample], progress: Progress) -> Report:
     card, title = Scorecard({case.name: Pack.read(export.head)}, samples), f"{case.name}, {engine}"
     with closing(Peer({case.name: export}, engine, LAYOUTS[0])) as peer:
-        for frame, boxes, *_ in progress(title, shots_of(samples), len(by_frame(samples))):
+        for frame, boxes, *_ in progress(title, frames_of(samples), len(by_frame(samples))):
             # Without a stamp, no object is steadied by those before it.
             still = replace(frame, stamp=None) if KINDS[case.kind].per_box else frame
             card.add(peer.process_frame(still, boxes or [(0, 0, *frame.size)]), frame.size)

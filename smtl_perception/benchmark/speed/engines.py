@@ -11,7 +11,7 @@ from typing import NamedTuple
 from safetensors.numpy import load_file
 
 from smtl_perception.arrays import Array
-from smtl_perception.tasks.streams import Stream
+from smtl_perception.model.inputs import Stream
 
 THREADS = 2
 # From NxHxWx3 pixels to the last stage's NxHxWxC activations.
@@ -63,7 +63,7 @@ def _openvino(file: Path, stream: Stream, batch: int, layout: Layout) -> Forward
 
 def _onnx_runtime(file: Path, stream: Stream, batch: int, layout: Layout) -> Forward:
     # This import turns the library's telemetry off, so it comes first.
-    from smtl_perception.runtime.providers import CPU
+    from smtl_perception.runtime.engines.onnx.providers import CPU
 
     library = import_module("onnxruntime")
     options = library.SessionOptions()
@@ -78,7 +78,7 @@ def _onnx_runtime(file: Path, stream: Stream, batch: int, layout: Layout) -> For
 
 
 def _pytorch(file: Path, stream: Stream, _batch: int, layout: Layout) -> Forward:
-    from smtl_perception.training.eager import EagerNetwork
+    from smtl_perception.training.adapters.eager import EagerNetwork
 
     return EagerNetwork(stream.stages, load_file(file), layout.threads)
 

@@ -18,13 +18,14 @@ from smtl_perception.benchmark.speed.peer import Export, picture_of
 from smtl_perception.benchmark.speed.stopwatch import Capture
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
+from smtl_perception.model.inputs import Stream
+from smtl_perception.model.methods import METHODS
+from smtl_perception.model.pack import Header, Pack
 from smtl_perception.outputs import staged
-from smtl_perception.runtime.graph import Folded, Graph
+from smtl_perception.runtime.engines import Folded
+from smtl_perception.runtime.engines.onnx.graph import Graph
 from smtl_perception.runtime.task import read_pack
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.methods import METHODS
-from smtl_perception.tasks.pack import Header, Pack
-from smtl_perception.tasks.streams import Stream
+from smtl_perception.tasks import KINDS
 from smtl_perception.training.options import Options, select_samples
 
 CALIBRATION_IMAGES = 100

@@ -11,10 +11,10 @@ import numpy as np
 from smtl_perception.benchmark.speed.stopwatch import Capture
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import Box, checked_boxes
-from smtl_perception.datasets.bags import read_frames
+from smtl_perception.datasets.bags.frames import read_frames
+from smtl_perception.datasets.files.storage import millimetres
+from smtl_perception.datasets.files.text import decoded
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.storage import millimetres
-from smtl_perception.datasets.text import decoded
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.drive import read_truths
 

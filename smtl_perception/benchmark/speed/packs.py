@@ -14,13 +14,13 @@ import numpy as np
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.speed.peer import with_cheap_input
 from smtl_perception.errors import SmtlError
-from smtl_perception.fitting.recipes import PAPER
+from smtl_perception.model.pack import SEEN, SUFFIX, Pack
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.runtime.task import read_pack
-from smtl_perception.tasks.pack import SEEN, SUFFIX, Pack
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
+from smtl_perception.training.recipes import PAPER
 
 # Each task's kind, input, and the folders of its training and test data.
 TASKS = {

@@ -13,16 +13,16 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.speed.engines import ENGINES, Forward, Layout
-from smtl_perception.camera.boxes.finder import BoxFinder
-from smtl_perception.camera.boxes.tracking import Tracker
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, grown
+from smtl_perception.detection.finder import ObjectFinder
+from smtl_perception.detection.tracking import Tracker
+from smtl_perception.model.inputs import InputSpec, Stream
+from smtl_perception.model.pack import Pack
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import Result
-from smtl_perception.tasks.kinds import KINDS
-from smtl_perception.tasks.kinds.base import Kind, Sighting
-from smtl_perception.tasks.pack import Pack
-from smtl_perception.tasks.streams import Input, Stream
+from smtl_perception.tasks.base import Observation, Rule
 
 
 class Export(NamedTuple):
@@ -32,9 +32,10 @@ class Export(NamedTuple):
     networks: list[dict[str, Path]]
 
 
-class _Task(NamedTuple):
-    rule: Kind
-    input: Input
+class _PeerTask(NamedTuple):
+    rule: Rule[Any]
+    per_box: bool
+    input: InputSpec
     networks: list[Forward]
 
 
@@ -55,16 +56,21 @@ class Peer:
     ) -> None:
         self._batch = batch if layout.batched else 1
         self._pool = ThreadPoolExecutor(layout.lanes) if layout.lanes > 1 else None
-        self._finder, self._tracker, self._tasks = BoxFinder(), Tracker(), {}
+        self._finder, self._tracker, self._tasks = ObjectFinder(), Tracker(), {}
         library = ENGINES[engine]
         for name, export in exports.items():
             pack = Pack.read(export.head)
-            rule, streams = KINDS[pack.header.kind](pack), pack.header.input
+            kind, streams = KINDS[pack.header.kind], pack.header.input
             networks = [
-                library.open(files[library.suffix], stream, self._batch if rule.per_box else 1, layout)
+                library.open(files[library.suffix], stream, self._batch if kind.per_box else 1, layout)
                 for files, stream in zip(export.networks, streams.streams, strict=True)
             ]
-            self._tasks[name] = _Task(rule, with_cheap_input(streams) if cheap else streams, networks)
+            self._tasks[name] = _PeerTask(
+                kind.rule(kind.load_head(pack)),
+                kind.per_box,
+                with_cheap_input(streams) if cheap else streams,
+                networks,
+            )
 
     def process(self, rgb: Any, depth: Any, stamp: float | None, intrinsics: Any, boxes: Any) -> Result:
         """Answer for a caller's arrays."""
@@ -74,14 +80,14 @@ class Peer:
         """Answer for a checked frame, which has every task's input, and at least one box."""
         given = checked_boxes(boxes, frame.size)
         # A frame's tasks come first, and are decided while the boxes still run.
-        order = sorted(self._tasks, key=lambda name: self._tasks[name].rule.per_box)
+        order = sorted(self._tasks, key=lambda name: self._tasks[name].per_box)
         jobs = {name: self._start(self._tasks[name], frame, given) for name in order}
-        extents = [thing.extent for thing in self._finder.things(frame, given)[1] or []]
-        sighting = Sighting(frame, given, extents, self._tracker.update(frame, given))
+        detections = self._finder.find(frame, given)[1] or []
+        observation = Observation(frame, detections, self._tracker.update(frame, given))
         answers = {}
         for name, streams in jobs.items():
             features = np.hstack([np.vstack(list(batches)) for batches in streams])
-            answers[name] = self._tasks[name].rule.decide(features, sighting)
+            answers[name] = self._tasks[name].rule.decide(features, observation)
         return Result(frame.stamp, answers)
 
     def close(self) -> None:
@@ -90,30 +96,28 @@ class Peer:
             self._pool.shutdown()
             self._pool = None
 
-    def _start(self, task: _Task, frame: Frame, boxes: list[Box]) -> list[Iterator[Array]]:
-        regions = boxes if task.rule.per_box else [(0, 0, *frame.size)]
+    def _start(self, task: _PeerTask, frame: Frame, boxes: list[Box]) -> list[Iterator[Array]]:
+        regions = boxes if task.per_box else [(0, 0, *frame.size)]
         batches = [regions[start : start + self._batch] for start in range(0, len(regions), self._batch)]
         run = self._pool.map if self._pool else map
         return [run(partial(_features, task, index, frame), batches) for index in range(len(task.networks))]
 
 
-def with_cheap_input(streams: Input) -> Input:
+def with_cheap_input(streams: InputSpec) -> InputSpec:
     """Swap the paper's thumbnail and Surface++, which nobody would deploy, for the default packs' input."""
     cheap = (replace(s, encoding="normals") if s.encoding in DEPTH_ENCODINGS else s for s in streams.streams)
     return replace(streams, crop="stretch", streams=tuple(cheap))
 
 
-def picture_of(frame: Frame, box: Box, streams: Input, stream: Stream, *, per_box: bool) -> Array:
+def picture_of(frame: Frame, box: Box, streams: InputSpec, stream: Stream, *, per_box: bool) -> Array:
     """Return what one stream sees of a box."""
     region, camera = grown(box, streams.margin, frame.size), camera_of(frame, per_box=per_box)
     return encode(frame, region, camera, streams.crop, stream.encoding, stream.size)
 
 
-def _features(task: _Task, index: int, frame: Frame, boxes: list[Box]) -> Array:
+def _features(task: _PeerTask, index: int, frame: Frame, boxes: list[Box]) -> Array:
     stream = task.input.streams[index]
-    pictures = np.stack(
-        [picture_of(frame, box, task.input, stream, per_box=task.rule.per_box) for box in boxes]
-    )
+    pictures = np.stack([picture_of(frame, box, task.input, stream, per_box=task.per_box) for box in boxes])
     maps, (tap,) = task.networks[index](pictures), stream.taps
     features: Array = tap.pool(maps, tap.averaging(*maps.shape[1:3]))
     return features

@@ -19,12 +19,12 @@ STAGES = INPUT, PICTURES, BOXES, SHARED, OWN, DECISIONS, REST = (
 _BY_MODULE = {
     "smtl_perception.camera.frame": INPUT,
     "smtl_perception.camera.encodings": PICTURES,
-    "smtl_perception.camera.boxes": BOXES,
-    "smtl_perception.runtime.network": OWN,
+    "smtl_perception.detection": BOXES,
+    "smtl_perception.runtime.engines.onnx.engine": OWN,
     "smtl_perception.benchmark.speed.vino": OWN,
-    "smtl_perception.training.eager": OWN,
+    "smtl_perception.training.adapters.eager": OWN,
     "onnxruntime": OWN,
-    "smtl_perception.tasks.kinds": DECISIONS,
+    "smtl_perception.tasks": DECISIONS,
 }
 _INTERVAL_S = 0.0005
 

@@ -51,8 +51,8 @@ class Stopwatch:
         """Return a frame's mean processor time by stage. This ends the side's helper threads."""
         self.close()
         tasks = {} if isinstance(self._side, Peer) else self._side.tasks
-        chains = [chain for task in tasks.values() for chain in task.chains]
-        shared = {id(chain.networks[stage]) for chain in chains for stage in chain.stream.shared}
+        networks = [network for view in tasks.values() for network in view.task.networks]
+        shared = {id(network.stages[stage]) for network in networks for stage in network.stream.shared}
         totals_s = time_by_stage_s(lambda: [self._time_s(capture) for capture in captures], shared)
         return {stage: 1000 * total_s / len(captures) for stage, total_s in totals_s.items()}
 

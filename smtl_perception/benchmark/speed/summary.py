@@ -20,10 +20,10 @@ from smtl_perception.benchmark.speed.engines import ENGINES, THREADS
 from smtl_perception.benchmark.speed.frames import SIZE
 from smtl_perception.benchmark.speed.packs import effort_of, sha256_of
 from smtl_perception.benchmark.speed.runner import Heat, Outcome, Plan
-from smtl_perception.fitting.recipes import PAPER
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.task import read_pack
 from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.training.recipes import PAPER
 
 Summary = dict[str, Any]
 TITLES = {OURS: "smtl"} | {name: engine.title for name, engine in ENGINES.items()}
@@ -79,8 +79,8 @@ def summarise(plan: Plan, outcome: Outcome) -> Summary:
         "versions": {"smtl_perception": __version__} | {name: version(name) for name in packages},
         "frames": {"rendered": rendered, "count": len(plan.captures), "size": SIZE, "rounds": plan.rounds},
         "threads": THREADS,
-        "precision": trunk.precision,
-        "provider": trunk.provider,
+        "precision": trunk.engine.precision,
+        "provider": trunk.engine.provider,
         "default": [_heat(heat) for heat in outcome.default],
         "paper": [_heat(heat) for heat in outcome.paper],
         "tasks": tasks,

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from smtl_perception.benchmark.charts import STYLE, as_svg
 from smtl_perception.benchmark.triathlon.grid import Grid
 from smtl_perception.benchmark.triathlon.summary import Summary
-from smtl_perception.tasks.rotations import HIT_DEG
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 
 _CURVE_DEG = np.linspace(0, 45, 91)
 _LINEAR_BELOW_PAR = 0.001

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from smtl_perception.datasets.text import read_yaml
+from smtl_perception.datasets.files.text import read_yaml
 from smtl_perception.errors import SmtlError
-from smtl_perception.fitting.recipes import recipe_named
-from smtl_perception.tasks.methods import method_named
-from smtl_perception.tasks.names import task_name
-from smtl_perception.tasks.pack import SUFFIX
-from smtl_perception.tasks.streams import SIDE_PX
+from smtl_perception.model.inputs import SIDE_PX
+from smtl_perception.model.methods import method_named
+from smtl_perception.model.names import task_name
+from smtl_perception.model.pack import SUFFIX
+from smtl_perception.training.recipes import recipe_named
 
 MAX_BYTES = 1 << 20
 MAX_CELLS = 100_000

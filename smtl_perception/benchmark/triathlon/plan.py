@@ -12,12 +12,12 @@ import numpy as np
 
 from smtl_perception.benchmark.saved import digest
 from smtl_perception.benchmark.triathlon.grid import Grid, TaskEntry
+from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.paths import Paths
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
+from smtl_perception.model.pack import SUFFIX
 from smtl_perception.scoring.evaluation import read_test_part
-from smtl_perception.tasks.pack import SUFFIX
 from smtl_perception.training.options import Options, select_samples
 
 _PROBES = 8

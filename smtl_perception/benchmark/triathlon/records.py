@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.tasks.rotations import HIT_DEG
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 
 RESULT = "result.json"
 

@@ -96,7 +96,7 @@ def _add_in_turn(lineup: Lineup, cells: Sequence[Cell], probes: Mapping[str, lis
 
 def _time(lineup: Lineup, perception: Perception, probes: Mapping[str, list[_Probe]]) -> None:
     for name, task in perception.tasks.items():
-        with closing(Perception({name: task}, perception.trunk, threads=THREADS)) as alone:
+        with closing(Perception({name: task.task}, perception.trunk, threads=THREADS)) as alone:
             lineup.latency_ms[name] = _median_ms(alone, probes[name])
     lineup.together_ms = _median_ms(perception, max(probes.values(), key=lambda some: some[0][0].rgb.size))
 

@@ -1,0 +1,181 @@
+"""A bag as labelled data: by a table of time spans, or by the truth that `smtl bag` wrote into it."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.messages import stamp_s
+from smtl_perception.camera.regions import Box, most_central
+from smtl_perception.datasets.bags.frames import (
+    Bag,
+    BagFrame,
+    camera_topics,
+    is_bag,
+    open_bag,
+    read_bag_frames,
+)
+from smtl_perception.datasets.bags.spans import Span, Timeline, has_spans, read_spans
+from smtl_perception.datasets.bags.storage import KeptMessages
+from smtl_perception.datasets.bags.truth import TRUTH_TOPIC
+from smtl_perception.datasets.files.paths import Paths
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import chosen_split
+from smtl_perception.detection.finder import ObjectFinder
+from smtl_perception.errors import SmtlError
+
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _BagSample(Sample):
+    """A sample that is known by its original file's fingerprint, if it has one."""
+
+    original: int | None = None
+
+    def fingerprint(self) -> int:
+        return super().fingerprint() if self.original is None else self.original
+
+
+def read_bag_samples(path: Path, split: str | None = None) -> list[Sample] | None:
+    """Read a bag, its table of spans, or the folder of both; None for any other layout."""
+    table = _table_for(path)
+    if table is None and (not is_bag(path) or (path / "labels.csv").is_file()):
+        return None
+    chosen_split(path, split)
+    if table is None:
+        with open_bag(path) as bag:
+            return _by_truth(bag)
+    spans: dict[Path, list[Span]] = defaultdict(list)
+    paths, default = Paths(table.parent), None
+    for span in read_spans(table):
+        if name := span.row.text("bag"):
+            spans[paths.find(name)].append(span)
+        else:
+            default = default or (path if is_bag(path) else _bag_for(table))
+            spans[default].append(span)
+    return _alike_in_depth([x for file, some in spans.items() for x in _by_spans(file, some)], table)
+
+
+def _table_for(path: Path) -> Path | None:
+    """Find the spans: the file itself, one named like the bag, or the folder's only table of them."""
+    if path.is_file() and not is_bag(path):
+        return path if path.suffix.lower() in _TABLE_SUFFIXES and has_spans(path) else None
+    if is_bag(path):
+        names = {path.name, path.name.removesuffix(".active").rpartition(".")[0]} - {""}
+        beside = [path.parent / f"{name}{suffix}" for name in sorted(names) for suffix in _TABLE_SUFFIXES]
+        if named := [file for file in beside if file.is_file()]:
+            return named[0]
+    inside = _only_table(path) if path.is_dir() else None
+    return inside or (_only_table(path.parent, most_bags=1) if is_bag(path) else None)
+
+
+def _only_table(folder: Path, most_bags: float = math.inf) -> Path | None:
+    tables = [file for file in sorted(folder.glob("[!.]*")) if file.suffix.lower() in _TABLE_SUFFIXES]
+    if not tables or not 0 < len(_bags_in(folder)) <= most_bags:
+        return None
+    if len(tables := [file for file in tables if has_spans(file)]) > 1:
+        raise SmtlError(f"{folder} has several tables of spans. Give one of: {', '.join(map(str, tables))}.")
+    return tables[0] if tables else None
+
+
+def _bags_in(folder: Path) -> list[Path]:
+    return [folder] if is_bag(folder) else [item for item in sorted(folder.glob("[!.]*")) if is_bag(item)]
+
+
+def _bag_for(table: Path) -> Path:
+    near = [item for item in sorted(table.parent.glob("[!.]*")) if is_bag(item)]
+    named = [x for x in near if table.stem in (x.name, Path(x.name.removesuffix(".active")).stem)]
+    if len(bags := named or _bags_in(table.parent)) != 1:
+        raise SmtlError(
+            f"{table}: there {'are several bags' if bags else 'is no bag'} beside it. "
+            "Name the table like its bag, or give the bag's path in a column named bag."
+        )
+    return bags[0]
+
+
+def _by_truth(bag: Bag) -> list[Sample]:
+    samples: list[Sample] = []
+    store = KeptMessages()
+    for number, take in enumerate(read_bag_frames(bag) if TRUTH_TOPIC in bag.types else ()):
+        if take.truth:
+            base = _sample(store, bag.path / str(number), take.truth.image, take)
+            samples += [
+                replace(
+                    base,
+                    label=x.label,
+                    split=x.split,
+                    group=x.group,
+                    box=x.box,
+                    quaternion_xyzw=x.quaternion_xyzw,
+                    symmetry=x.symmetry,
+                    original=x.fingerprint,
+                )
+                for x in take.truth.samples
+            ]
+    if not samples:
+        raise SmtlError(
+            f"{bag.path}: the bag has no labels. Put a table {bag.path.stem}.csv beside it, "
+            "with the columns start, end and label."
+        )
+    return samples
+
+
+def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
+    store, finder, used = KeptMessages(), ObjectFinder(), set()
+    with open_bag(file) as bag:
+        given = (
+            next(filter(None, (x.row.text(c) for x in spans)), None) for c in ("rgb_topic", "depth_topic")
+        )
+        rgb_topic, depth_topic = camera_topics(bag, *given)
+        stamps_s = [stamp_s(message) for _, _, message in bag.messages([rgb_topic])]
+        timeline = Timeline(spans, stamps_s[0], max(stamps_s))
+        for number, take in enumerate(read_bag_frames(bag, rgb_topic, depth_topic, timeline.at)):
+            if span := timeline.at(stamp_s(take.pair.colour)):
+                used.add(span.row.line)
+                base = _sample(store, file / str(number), "colour", take)
+                box = _shown_object(finder, take.frame)
+                yield replace(base, label=span.label, split=span.split, group=span.group, box=box)
+    extent = f"{file} has images for {max(stamps_s) - stamps_s[0]:.1f} s from the stamp {stamps_s[0]:.3f}"
+    unused = [span for span in spans if span.row.line not in used]
+    if not used:
+        raise unused[0].row.error(
+            f"no span holds a frame. {extent}. Give seconds since the first, or stamps."
+        )
+    for span in unused:
+        _log.warning("%s", span.row.error(f"the span holds no frame. {extent}."))
+
+
+def _sample(store: KeptMessages, folder: Path, name: str, take: BagFrame) -> _BagSample:
+    frame, pair = take.frame, take.pair
+    return _BagSample(
+        image=store.keep(folder / "rgb" / Path(name).name, pair.colour),
+        label="",
+        depth=None if frame.depth_m is None else store.keep(folder / "depth", pair.depth),
+        time=frame.stamp,
+        intrinsics=frame.intrinsics,
+        storage=store,
+    )
+
+
+def _shown_object(finder: ObjectFinder, frame: Frame) -> Box | None:
+    """Pick, of the boxes that the node would find, the one nearest to the middle."""
+    return most_central((found.box for found in finder.find(frame)[1] or []), frame.size)
+
+
+def _alike_in_depth(samples: list[Sample], table: Path) -> list[Sample]:
+    """Leave out the odd frame with no depth, or else the odd depth: a task takes depth always or never."""
+    deep = [sample for sample in samples if sample.depth]
+    if len(deep) in (0, len(samples)):
+        return samples
+    if len(deep) * 2 >= len(samples):
+        _log.warning("%s: frames left out because they have no depth: %d.", table, len(samples) - len(deep))
+        return deep
+    _log.warning("%s: only %d of %d frames have depth, so it is not used.", table, len(deep), len(samples))
+    return [replace(sample, depth=None, box=None) for sample in samples]

@@ -1,0 +1,156 @@
+"""How a sample's pixels are kept."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from tokenize import TokenError
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, declared_size
+from smtl_perception.datasets.files.headers import check_size, damaged, read_header
+from smtl_perception.datasets.files.text import decoded
+from smtl_perception.errors import SmtlError
+
+MAX_BYTES = 1 << 30
+# These do not say their size, their unit, or whether depth runs along the axis or along each ray.
+UNREADABLE_DEPTH_SUFFIXES = (".exr", ".pfm", ".npz", ".raw", ".bin", ".h5", ".hdf5", ".mat", ".pt", ".pkl")
+# No depth camera sees only what is further than this, or anything nearer than as many millimetres.
+_FARTHEST_FOREGROUND_M = 50
+
+
+class Storage(Protocol):
+    """Reads pixels by path. It holds nothing open, so that any thread or process can use it."""
+
+    def colour(self, path: Path) -> Array:
+        """Return HxWx3 uint8 RGB."""
+
+    def depth(self, path: Path) -> Array:
+        """Return uint16 millimetres or float metres."""
+
+    def content(self, path: Path) -> bytes:
+        """Return the bytes that identify a colour image."""
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    """One file for each image. Without a unit, depth is integer millimetres or float metres."""
+
+    depth_unit_mm: float | None = None
+
+    def colour(self, path: Path) -> Array:
+        """Return HxWx3 uint8 RGB."""
+        image = _decode(path, self.content(path), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        if image.ndim == 2 and image.dtype != np.uint8:
+            raise SmtlError(
+                f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
+                "or name it in the depth column of a labels.csv. Save a grey picture with 8 bits."
+            )
+        if image.dtype == np.uint16:
+            image = (image >> 8).astype(np.uint8)
+        if image.dtype != np.uint8:
+            raise SmtlError(f"{path}: the colours are {image.dtype}. Save them with 8 or 16 bits.")
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
+
+    def depth(self, path: Path) -> Array:
+        """Return uint16 millimetres or float metres."""
+        if (suffix := path.suffix.lower()) in UNREADABLE_DEPTH_SUFFIXES:
+            raise SmtlError(
+                f"{path}: {suffix} depth cannot be read. Save the distance along the optical axis "
+                "as a 16-bit PNG of millimetres, or as a .npy of float metres."
+            )
+        depth = (
+            _npy_depth(path) if suffix == ".npy" else _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
+        )
+        if self.depth_unit_mm is None:
+            return _in_plain_units(path, depth)
+        if self.depth_unit_mm == 1 and depth.dtype.kind != "f":
+            return depth
+        if depth.dtype == np.uint8:
+            raise SmtlError(f"{path}: the depth has 8 bits, so it is only a picture of depth. Give 16 bits.")
+        return np.multiply(depth, self.depth_unit_mm / 1000, dtype=np.float32)
+
+    def content(self, path: Path) -> bytes:
+        """Return the file's bytes."""
+        return read_bytes(path)
+
+
+PLAIN_FILES = ImageFiles()
+
+
+def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
+    """Read a file that a data set lists."""
+    try:
+        check_length(path, path.stat().st_size, most_bytes)
+        return path.read_bytes()
+    except OSError as error:
+        raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Check the path.") from error
+
+
+def check_length(path: Path, size_bytes: int, most_bytes: int = MAX_BYTES) -> None:
+    """Refuse a file that is too large, before it is read."""
+    if size_bytes > most_bytes:
+        raise SmtlError(f"{path}: the file is over the limit of {most_bytes >> 20} MiB. Make it smaller.")
+
+
+def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
+    """Read a text file, in whichever encoding it was saved."""
+    return decoded(path, read_bytes(path, most_bytes))
+
+
+def millimetres(depth_m: Array) -> Array:
+    """Return depth as it is stored: uint16, with no reading for what is too far to fit."""
+    depth_mm = np.rint(depth_m * 1000)
+    return np.where(depth_mm < 2**16, depth_mm, 0).astype(np.uint16)
+
+
+def _decode(path: Path, content: bytes, flags: int) -> Array:
+    # These two are also checked to be whole, as a camera's messages are.
+    if content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
+        try:
+            size = declared_size(content)
+        except SmtlError as error:
+            raise damaged(path) from error
+        check_size(path, *size)
+    else:
+        read_header(path, io.BytesIO(content))
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error as error:
+        raise damaged(path) from error
+    if image is None:
+        raise damaged(path)
+    return image
+
+
+def _npy_depth(path: Path) -> Array:
+    try:
+        # Mapping reads only the header, and never unpickles.
+        mapped = np.lib.format.open_memmap(path, mode="r").squeeze()
+    except (OSError, ValueError, OverflowError, SyntaxError, TokenError) as error:
+        raise SmtlError(
+            f"{path}: cannot read an array of numbers ({error}). Save it with numpy.save."
+        ) from error
+    if mapped.ndim != 2 or mapped.dtype.kind not in "uif":
+        raise SmtlError(f"{path}: the depth is {mapped.dtype} of shape {mapped.shape}. Give HxW numbers.")
+    check_size(path, mapped.shape[1], mapped.shape[0])
+    return np.array(mapped, mapped.dtype.newbyteorder("="), order="C")
+
+
+def _in_plain_units(path: Path, depth: Array) -> Array:
+    """Take whole numbers for millimetres, and refuse floats that cannot be metres."""
+    if depth.dtype.kind == "f":
+        readings = depth[np.isfinite(depth) & (depth > 0)]
+        if 100 * np.count_nonzero(readings <= _FARTHEST_FOREGROUND_M) < len(readings):
+            raise SmtlError(
+                f"{path}: float depth is read as metres, but its median is {np.median(readings):g}. "
+                "Save millimetres as uint16, or divide them by 1000."
+            )
+    elif depth.dtype.itemsize > 1 and depth.dtype != np.uint16:
+        return np.multiply(depth, 0.001, dtype=np.float32)
+    return depth

@@ -1,0 +1,77 @@
+"""Every layout of labelled data, behind one function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from smtl_perception.datasets.bags.samples import read_bag_samples
+from smtl_perception.datasets.layouts.bop import read_bop
+from smtl_perception.datasets.layouts.coco import read_coco
+from smtl_perception.datasets.layouts.cold import read_cold
+from smtl_perception.datasets.layouts.folders import read_label_folders
+from smtl_perception.datasets.layouts.labels_csv import read_labels_csv
+from smtl_perception.datasets.layouts.linemod import read_linemod
+from smtl_perception.datasets.layouts.nyu import read_nyu
+from smtl_perception.datasets.layouts.robotvision import read_robotvision
+from smtl_perception.datasets.layouts.rod import read_rod
+from smtl_perception.datasets.layouts.tum import read_tum
+from smtl_perception.datasets.layouts.yolo import read_yolo
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.errors import SmtlError
+
+# The first reader that does not return None has recognised the layout.
+LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
+    read_bag_samples,
+    read_labels_csv,
+    read_nyu,
+    read_bop,
+    read_linemod,
+    read_rod,
+    read_cold,
+    read_robotvision,
+    read_tum,
+    read_yolo,
+    read_coco,
+)
+
+
+def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
+    """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
+    if not path.exists():
+        raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
+    with _named_failures():
+        samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
+    if samples == []:
+        raise SmtlError(f"{path}: the data lists no images. Add some.")
+    return samples
+
+
+def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
+    """Read labelled data in its own order: a known layout, or else a folder per label.
+
+    `split` picks among the layout's official splits, such as ROD's ten trials.
+    """
+    with _named_failures():
+        samples = find_dataset(path, split) or read_label_folders(path, split)
+    if samples is None:
+        raise SmtlError(
+            f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
+            "a COCO or YOLO export, a COLD run, a RobotVision sequence, "
+            "or the top folder of ROD, LineMOD, BOP or NYU Depth V2."
+        )
+    if bare := next((sample for sample in samples if not sample.label), None):
+        raise SmtlError(
+            f"{bare.image} has no label. Give a labelled sequence: a contest's image names its area, "
+            "and a COLD run has localization/places.lst. A TUM sequence has no labels."
+        )
+    return samples
+
+
+@contextmanager
+def _named_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error

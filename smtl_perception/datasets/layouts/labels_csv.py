@@ -1,0 +1,104 @@
+"""A folder with a `labels.csv`."""
+
+from __future__ import annotations
+
+import logging
+import math
+from pathlib import Path
+
+from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.datasets.files.paths import Paths
+from smtl_perception.datasets.files.spelling import normal_text
+from smtl_perception.datasets.files.table import Row, read_table
+from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.splits import chosen_split
+from smtl_perception.errors import SmtlError
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
+_QUATERNION, _BOX, _INTRINSICS = ("qx", "qy", "qz", "qw"), ("x0", "y0", "x1", "y1"), ("fx", "fy", "cx", "cy")
+_NUMERIC = ("time", *_QUATERNION, *_BOX, *_INTRINSICS)
+_log = logging.getLogger(__name__)
+
+
+def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None:
+    """Read a folder's `labels.csv`, or a table given directly; None if `path` is neither."""
+    table = _table_in(path) if path.is_dir() else _table_at(path)
+    if table is None:
+        return None
+    chosen_split(path, split)
+    paths = Paths(table.parent)
+    samples: list[Sample] = []
+    # The first row that fills each of these columns, and the first that leaves it empty.
+    firsts: dict[str, dict[bool, Row]] = {"split": {}, "time": {}}
+    for row in read_table(table, ("image", "label"), _NUMERIC):
+        for column, first in firsts.items():
+            first.setdefault(bool(row.text(column)), row)
+            if len(first) == 2:
+                raise first[False].error(f"{column} is empty. Fill it in on every row, or on none.")
+        samples.append(_sample(row, paths))
+    return samples
+
+
+def _table_in(folder: Path) -> Path | None:
+    files = {file.name.lower(): file for file in sorted(folder.iterdir(), reverse=True)}
+    if "labels.csv" in files:
+        return files["labels.csv"]
+    for name, file in files.items():
+        if name.startswith("labels.") and name.endswith((".csv", ".tsv", ".csv.txt", *_WORKBOOK_SUFFIXES)):
+            _log.warning("%s is not read. If it holds the labels, save it as CSV named labels.csv.", file)
+    return None
+
+
+def _table_at(file: Path) -> Path | None:
+    if file.suffix.lower() in _WORKBOOK_SUFFIXES:
+        raise SmtlError(f'{file}: a workbook cannot be read. Save its sheet as "CSV UTF-8", and give that.')
+    # Excel saves UTF-16 only as .txt.
+    return file if file.suffix.lower() in (".csv", ".tsv") or file.name.lower() == "labels.txt" else None
+
+
+def _sample(row: Row, paths: Paths) -> Sample:
+    group, time, camera = row.text("group"), row.numbers("time"), row.numbers(*_INTRINSICS)
+    try:
+        image, depth = (_file(row.text(column), column, paths) for column in ("image", "depth"))
+        intrinsics = Intrinsics.of(camera)
+    except SmtlError as error:
+        raise row.error(str(error)) from error
+    if image is None:
+        raise row.error("image is empty. Fill it in, or remove the row.")
+    return Sample(
+        image=image,
+        label=row.label(),
+        depth=depth,
+        split=SPLITS.get(row.choice("split", SPLITS)),
+        group=group and normal_text(group),
+        time=time[0] if time else None,
+        quaternion_xyzw=_quaternion(row),
+        box=_box(row),
+        intrinsics=intrinsics,
+    )
+
+
+def _file(name: str | None, column: str, paths: Paths) -> Path | None:
+    file = paths.find(name) if name else None
+    if file and not file.is_file():
+        raise SmtlError(f"the {column} file {file} does not exist. Paths are relative to the table's folder.")
+    return file
+
+
+def _quaternion(row: Row) -> tuple[float, float, float, float] | None:
+    if (values := row.numbers(*_QUATERNION)) is None:
+        return None
+    length = math.hypot(*values)
+    if length < 1e-6:
+        raise row.error("the quaternion is zero, which is no rotation. An unturned object has 0, 0, 0, 1.")
+    x, y, z, w = (value / length for value in values)
+    return x, y, z, w
+
+
+def _box(row: Row) -> tuple[float, float, float, float] | None:
+    if (values := row.numbers(*_BOX)) is None:
+        return None
+    x0, y0, x1, y1 = values
+    if x1 - x0 < 1 or y1 - y0 < 1:
+        raise row.error("the box holds no pixel. Give its corners in pixels, with x0 < x1 and y0 < y1.")
+    return x0, y0, x1, y1

@@ -1,0 +1,26 @@
+"""The ways in which a task may change the backbone."""
+
+from __future__ import annotations
+
+from smtl_perception.errors import SmtlError
+from smtl_perception.model.methods.base import Method
+from smtl_perception.model.methods.bat import Bat
+from smtl_perception.model.methods.batchnorm import BatchNorm
+from smtl_perception.model.methods.finetune import Finetune
+from smtl_perception.model.methods.head import Head
+from smtl_perception.model.methods.lora import Lora
+from smtl_perception.model.methods.parallel import Parallel
+from smtl_perception.model.methods.piggyback import Piggyback
+from smtl_perception.model.methods.series import Series
+
+METHODS: dict[str, Method] = {
+    method.name: method() for method in (Head, BatchNorm, Lora, Piggyback, Bat, Series, Parallel, Finetune)
+}
+
+
+def method_named(name: str) -> Method:
+    """Look a method up by its name, or by the paper's."""
+    for method in METHODS.values():
+        if name.lower() in (method.name, *method.aliases):
+            return method
+    raise SmtlError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")

@@ -1,0 +1,117 @@
+"""Each task's topics, and what is published on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from smtl_perception.msg import Label, Objects
+from smtl_perception.ros.context import new_publisher
+from smtl_perception.ros.imports import is_installed
+from smtl_perception.ros.output.conversion import to_message
+from smtl_perception.ros.output.geometry import transforms
+from smtl_perception.ros.output.visualiser import Visualiser
+from smtl_perception.ros.worker import ProcessedFrame
+from smtl_perception.runtime.perception import CameraTask
+from smtl_perception.tasks.answers import Answer, ObjectsAnswer
+
+# The ROS wheels have neither package; this is what goes without them.
+OPTIONAL_PACKAGES = {"vision_msgs": "its topics and a detector's boxes", "tf2_msgs": "object frames on /tf"}
+_HAS_VISION, _HAS_TF = map(is_installed, OPTIONAL_PACKAGES)
+if _HAS_VISION:
+    from vision_msgs.msg import LabelInfo
+
+    from smtl_perception.ros.output import vision
+if _HAS_TF:
+    from tf2_msgs.msg import TFMessage
+
+
+@dataclass
+class _Topics:
+    kind: str
+    own: Any
+    label_info: Any = None
+    standard: dict[Any, Callable[[Any, Any], Any]] = field(default_factory=dict)
+
+
+class Outputs:
+    """One thread may publish while another, one at a time, opens and removes tasks."""
+
+    def __init__(self, node: Node) -> None:
+        self.publish_tf = True
+        self._node, self._lock = node, Lock()
+        self._frame_prefix = node.resolve_topic_name("~").lstrip("/")
+        self._topics: dict[str, _Topics] = {}
+        self._latest: dict[str, tuple[Answer, Any]] = {}
+        self._views = Visualiser(node)
+        self._tf = new_publisher(node, TFMessage, "/tf", 100) if _HAS_TF else None
+
+    def open(self, name: str, task: CameraTask) -> None:
+        """Make a task's topics. A replacement of the same kind keeps them, and so its subscribers."""
+        if name in self._topics and self._topics[name].kind != task.kind:
+            self.remove(name)
+        if name not in self._topics:
+            self._topics[name] = self._advertise(name, task)
+        if publisher := self._topics[name].label_info:
+            message = vision.label_info(task)
+            message.header.stamp = self._node.get_clock().now().to_msg()
+            publisher.publish(message)
+
+    def remove(self, name: str) -> None:
+        """Withdraw a task's topics."""
+        with self._lock:
+            topics = self._topics.pop(name)
+            self._latest.pop(name, None)
+        for publisher in filter(None, (topics.own, topics.label_info, *topics.standard)):
+            self._node.destroy_publisher(publisher)
+
+    def publish(self, seen: ProcessedFrame) -> None:
+        """Publish a frame's answers, but for those of a task that has gone meanwhile."""
+        with self._lock:
+            answers = {
+                name: answer
+                for name, answer in seen.result.tasks.items()
+                if name in self._topics and self._topics[name].kind == answer.kind
+            }
+            for name, answer in answers.items():
+                self._topics[name].own.publish(to_message(answer, seen.header))
+                self._latest[name] = answer, seen.header
+            self._publish_standard(answers, seen.header)
+            self._views.show(seen, self._latest)
+
+    def close(self) -> None:
+        """Withdraw every topic."""
+        for name in list(self._topics):
+            self.remove(name)
+        self._views.close()
+        if self._tf:
+            self._node.destroy_publisher(self._tf)
+
+    def _advertise(self, name: str, task: CameraTask) -> _Topics:
+        topics = _Topics(
+            task.kind, new_publisher(self._node, Objects if task.per_box else Label, f"~/{name}")
+        )
+        if _HAS_VISION:
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            topics.label_info = new_publisher(self._node, LabelInfo, f"~/{name}/label_info", latched)
+            for suffix, message_type, build in vision.forms(per_box=task.per_box):
+                topics.standard[new_publisher(self._node, message_type, f"~/{name}/{suffix}")] = build
+        return topics
+
+    def _publish_standard(self, answers: dict[str, Answer], header: Any) -> None:
+        # tf refuses a transform without a parent.
+        wants_tf = self._tf and self.publish_tf and header.frame_id and self._tf.get_subscription_count()
+        frames = []
+        for name, answer in answers.items():
+            for publisher, build in self._topics[name].standard.items():
+                if answer.status != "no_data" and publisher.get_subscription_count():
+                    publisher.publish(build(answer, header))
+            if wants_tf and isinstance(answer, ObjectsAnswer):
+                frames += transforms(answer, header, f"{self._frame_prefix}/{name}")
+        if self._tf and frames:
+            self._tf.publish(TFMessage(transforms=frames))

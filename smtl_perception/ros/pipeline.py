@@ -1,0 +1,92 @@
+"""What exists while the node is active: its subscriptions, the inbox and the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rclpy.node import Node
+
+from smtl_perception.ros.cameras import input_sources
+from smtl_perception.ros.imports import is_installed
+from smtl_perception.ros.input.frame_queue import FrameQueue
+from smtl_perception.ros.input.subscription import InputSubscription
+from smtl_perception.ros.settings import Settings
+from smtl_perception.ros.throttled_log import ThrottledLog
+from smtl_perception.ros.worker import InferenceWorker, Observer
+from smtl_perception.runtime.perception import Perception
+
+# A change to any of these takes a new stream.
+STREAM_SETTINGS = (
+    "camera",
+    "pairing_slop_s",
+    "pairing_wait_s",
+    "detector_wait_s",
+    "rgb_transport",
+    "depth_transport",
+    "reliability",
+)
+
+
+class CameraPipeline:
+    """The way from the camera to `publish`. Use it from the executor's thread."""
+
+    def __init__(
+        self,
+        node: Node,
+        settings: Settings,
+        perception: Perception,
+        publish: Observer,
+        observers: Sequence[Observer],
+    ) -> None:
+        self._node, self._perception, self._observers = node, perception, observers
+        self.notices = ThrottledLog(node.get_logger().warning)
+        self.inbox = inbox = FrameQueue(settings)
+        self.inputs: dict[str, InputSubscription] = {}
+        self.worker = InferenceWorker(inbox, perception, settings, publish, observers, self.notices)
+        self._deliveries = {
+            "rgb": inbox.add_colour,
+            "depth": inbox.add_depth,
+            "camera_info": inbox.add_info,
+            "detections": inbox.add_detections,
+        }
+        remapped = {
+            name: topic
+            for name in self._deliveries
+            if (topic := node.resolve_topic_name(name)) != node.resolve_topic_name(name, only_expand=True)
+        }
+        self._sources = input_sources(
+            settings.camera, remapped, settings.rgb_transport, settings.depth_transport
+        )
+        if settings.boxes not in ("auto", "detector") or not is_installed("vision_msgs"):
+            self._sources["detections"] = []
+        self._boxes = ""
+        self.follow()
+
+    def follow(self) -> None:
+        """Subscribe to what the tasks now need, in the way that it is now published."""
+        wanted = {"rgb"}
+        if self._perception.uses_depth or self._observers:
+            wanted |= {"depth", "camera_info"}
+        if any(task.per_box for task in self._perception.tasks.values()):
+            wanted.add("detections")
+        for name, sources in self._sources.items():
+            if name in self.inputs and name not in wanted:
+                self.inputs.pop(name).close()
+            elif name in self.inputs:
+                self.inputs[name].follow()
+            elif name in wanted and sources:
+                reliability = self.worker.settings.reliability
+                self.inputs[name] = InputSubscription(
+                    self._node, name, sources, reliability, self._deliveries[name]
+                )
+        self.inbox.expect_depth("depth" in self.inputs)
+        self.inbox.expect_detections("detections" in self.inputs and self.inputs["detections"].is_published)
+        if (boxes := self.worker.boxes) != self._boxes:
+            self._boxes = boxes
+            self._node.get_logger().info(f"Boxes come from the {boxes}.")
+
+    def close(self) -> None:
+        """Unsubscribe, and let the worker finish its frame."""
+        for stream in self.inputs.values():
+            stream.close()
+        self.worker.close()

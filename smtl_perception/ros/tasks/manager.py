@@ -1,0 +1,248 @@
+"""The running tasks: loading, replacing and unloading them, on request or as their files change."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Lock, RLock, Thread
+from typing import Any, Protocol
+
+from smtl_perception.errors import SmtlError
+from smtl_perception.model.names import task_name
+from smtl_perception.ros.settings import Settings
+from smtl_perception.ros.tasks.folders import TaskFolders, Version, version_of
+from smtl_perception.ros.throttled_log import ThrottledLog, explanation, printable
+from smtl_perception.runtime.memory import return_freed_memory
+from smtl_perception.runtime.pack_files import BUILTIN
+from smtl_perception.runtime.perception import CameraTask, Perception
+from smtl_perception.tasks.place.kind import PLACE, break_even
+
+# How often the folders are looked at, and how soon again while a file is changing.
+_POLL_S, _RECHECK_S = 0.1, 0.03
+_TIDY_AFTER_S = 0.5
+# A file that is broken or gone for less than this is taken to be on its way.
+PATIENCE_S = 2.0
+
+
+class Display(Protocol):
+    """Whatever must know of a task before its first answer."""
+
+    def open(self, name: str, task: CameraTask) -> None:
+        """Make ready for a task that is new, replaced or has another threshold."""
+
+    def remove(self, name: str) -> None:
+        """Withdraw a task."""
+
+
+@dataclass
+class _Change:
+    version: Version | None
+    since_s: float
+    was_tried: bool = False
+
+
+class TaskManager:
+    """Owns the node's Perception. Any thread may call it, and a refusal changes nothing."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        display: Display,
+        logger: Any,
+        *,
+        before_load: Callable[[], None] = lambda: None,
+        after_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.settings, self.folders = settings, TaskFolders(settings.tasks)
+        # Before the packs are read, so that a change meanwhile is not missed.
+        self._handled = self.folders.scan()
+        self.perception = Perception.load(
+            self.folders.packs.values(),
+            threads=settings.threads,
+            precision=settings.precision,
+            provider=settings.provider,
+            boxes="auto" if settings.boxes == "detector" else settings.boxes,
+            max_objects=settings.max_objects,
+            backbone=settings.backbone or None,
+        )
+        self._display, self._logger, self._notices = display, logger, ThrottledLog(logger.warning)
+        self._before_load, self._after_change = before_load, after_change
+        self._files = dict(self.folders.packs)
+        # For empty folders, Perception falls back on the built-in tasks, which nobody asked for.
+        for name in self.perception.tasks.keys() - self._files.keys():
+            self.perception.remove(name)
+        self._changes: dict[Path, _Change] = {}
+        self._refused: dict[Path, str] = {}
+        # Loading is slow, and `tune` must not wait for it.
+        self._loading, self._tuning = RLock(), Lock()
+        self._closed, self._swapped_s = Event(), time.monotonic()
+        self._watcher = Thread(target=self._watch, name="watcher", daemon=True)
+        self.tune(settings)
+
+    def watch(self) -> None:
+        """From now on, follow the files."""
+        if self.settings.tasks:
+            self._watcher.start()
+
+    def close(self) -> None:
+        """Stop watching, and refuse whatever is asked later."""
+        with self._loading:
+            self._closed.set()
+        if self._watcher.is_alive():
+            self._watcher.join()
+        self.perception.close()
+
+    def file_of(self, name: str) -> Path | None:
+        """Return a running task's pack; a built-in task has none."""
+        file = self._files.get(name)
+        return None if file and file.parent == BUILTIN else file
+
+    def available(self) -> list[str]:
+        """Name what `load` could add."""
+        stems = {printable(file.stem) for file in self.folders.scan() if self.folders.holds(file)}
+        return sorted(stems - self.perception.tasks.keys())
+
+    def problems(self) -> list[str]:
+        """Explain each pack in the folders that was refused."""
+        return [*self._refused.copy().values(), *self._notices.recent()]
+
+    def load(self, request: str) -> str:
+        """Run the pack that a request names, in place of any task of its name. Return that name."""
+        with self._loading:
+            return self._load(self.folders.find(request))
+
+    def put(self, name: str, task: CameraTask, file: Path | None) -> None:
+        """Run a prepared task from the next frame on. Its file, as it now is, will not be loaded again."""
+        with self._loading, self._tuning:
+            if self._closed.is_set():
+                raise SmtlError("The node is being cleaned up. Configure it again.")
+            is_new = name not in self.perception.tasks
+            self._set_threshold(name, task)
+            self._files.pop(name, None)
+            if file:
+                self._files[name] = file
+                self._settle(file, version_of(file))
+            self.perception.put(name, task)
+        self._swapped_s = time.monotonic()
+        self._after_change()
+        self._logger.info(f"{'Loaded' if is_new else 'Replaced'} {name} ({task.kind}).")
+
+    def unload(self, name: str) -> None:
+        """Stop a task. It stays off until it is loaded, or its file changes."""
+        with self._loading, self._tuning:
+            if name not in self.perception.tasks:
+                running = ", ".join(self.perception.tasks) or "none"
+                raise SmtlError(f"No task {name!r} is running. These are: {running}.")
+            self.perception.remove(name)
+            self._files.pop(name, None)
+            self._display.remove(name)
+        self._swapped_s = time.monotonic()
+        self._after_change()
+        self._logger.info(f"Unloaded {name}.")
+
+    def retire(self, name: str) -> None:
+        """Stop a task whose pack is gone. A built-in task whose place it took comes back."""
+        with self._loading:
+            if builtin := self.folders.builtin.get(name):
+                self._load(builtin)
+            else:
+                self.unload(name)
+
+    def tune(self, settings: Settings) -> None:
+        """Give every task, now and later, the threshold that these settings call for."""
+        with self._tuning:
+            self.settings = settings
+            for name, task in self.perception.tasks.items():
+                self._set_threshold(name, task)
+
+    def poll(self, now_s: float) -> None:
+        """Act on each file that has changed, once it has stopped changing."""
+        with self._loading:
+            found = self.folders.scan(self._files.values())
+            for file in sorted(found.keys() | self._handled.keys() | self._changes.keys()):
+                version, change = found.get(file), self._changes.get(file)
+                if version == self._handled.get(file):
+                    self._changes.pop(file, None)
+                elif change is None or change.version != version:
+                    self._changes[file] = _Change(version, now_s)
+                elif not self._closed.is_set():
+                    self._act(file, change, is_final=now_s - change.since_s >= PATIENCE_S)
+
+    def _watch(self) -> None:
+        tidied_s = 0.0
+        while not self._closed.wait(_RECHECK_S if self._changes else _POLL_S):
+            # A little later, since the worker holds the old task until its frame is done.
+            if tidied_s != self._swapped_s and time.monotonic() - self._swapped_s > _TIDY_AFTER_S:
+                tidied_s = self._swapped_s
+                return_freed_memory()
+            with self._notices.surviving("The task folders were not checked"):
+                self.poll(time.monotonic())
+
+    def _act(self, file: Path, change: _Change, *, is_final: bool) -> None:
+        if change.version is None:
+            if is_final:
+                self._settle(file, None)
+                self._forget(file)
+        elif is_final or not change.was_tried:
+            change.was_tried = True
+            try:
+                self._pick_up(file)
+            except Exception as error:  # noqa: BLE001 - one odd file must not stop the others.
+                if is_final:
+                    self._settle(file, change.version)
+                    kept = (
+                        f"{file.stem} runs on as it was"
+                        if file.stem in self.perception.tasks
+                        else "Not loaded"
+                    )
+                    self._refused[file] = f"{kept}: {explanation(error)}"
+                    self._logger.warning(self._refused[file])
+
+    def _pick_up(self, file: Path) -> None:
+        if not self.folders.holds(file):
+            raise SmtlError(f"{file} is a link that leads out of the task folders. Copy the pack instead.")
+        other = self._files.get(file.stem, file)
+        if other.parent != BUILTIN and version_of(other) and other.resolve() != file.resolve():
+            raise SmtlError(f"{other} is already the task {file.stem!r}. Rename {file}, or call load_task.")
+        self._load(file)
+
+    def _forget(self, file: Path) -> None:
+        if self._files.get(file.stem) != file:
+            return
+        if not self.folders.is_away(file.parent):
+            self.retire(file.stem)
+        else:
+            # As when a drive is unmounted, which is no wish to stop a task.
+            self._logger.warning(f"{file.parent} is gone; {file.stem} runs on as it was.")
+
+    def _load(self, file: Path) -> str:
+        name, version = task_name(file), version_of(file)
+        self._before_load()
+        self.put(name, self.perception.prepare(file), file)
+        self._settle(file, version)
+        return name
+
+    def _settle(self, file: Path, version: Version | None) -> None:
+        for records in (self._handled, self._changes, self._refused):
+            records.pop(file, None)
+        if version:
+            self._handled[file] = version
+
+    def _set_threshold(self, name: str, task: CameraTask) -> None:
+        settings = self.settings
+        points = settings.right_points, settings.wrong_points
+        threshold = settings.task(name).abstain_below
+        if threshold < 0:
+            by_points = task.kind == PLACE.name and points != (Settings.right_points, Settings.wrong_points)
+            threshold = break_even(*points) if by_points else task.header.calibration["abstain_below"]
+        task.rule.abstain_below = threshold
+        self._display.open(name, task)
+
+
+def configured(shelf: TaskManager | None) -> TaskManager:
+    """Return the node's shelf for a request, which is refused while there is none."""
+    if shelf is None:
+        raise SmtlError("The node is not configured. Use `ros2 lifecycle set NODE configure`.")
+    return shelf

@@ -1,0 +1,108 @@
+"""The one training loop, which a recipe fills in, and which goes on after a kill."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smtl_perception.arrays import Array
+from smtl_perception.errors import SmtlError
+from smtl_perception.training.adapters import devices
+from smtl_perception.training.adapters.checkpoint import Checkpoint
+from smtl_perception.training.assignment import TrainingJob
+from smtl_perception.training.features.parallel import usable_cores
+
+_MOST_LANES = 4
+
+
+@dataclass(frozen=True)
+class TrainingLoop:
+    """What is trained, and how."""
+
+    state: Sequence[Tensor]  # Every tensor that training changes.
+    optimisers: Sequence[torch.optim.Optimizer]
+    loss: Callable[[Array, int], Tensor]  # Of these samples, in this epoch.
+    pace: Callable[[float], float]  # The share of the full rates, by the share of the steps that are done.
+    epochs: int
+    divisible: bool  # Whether the parts of a batch are independent, which batch statistics are not.
+    largest_gradient: float | None = None
+
+
+def run_course(course: TrainingLoop, job: TrainingJob, device: torch.device) -> None:
+    """Train. Each step depends only on the seed and its number, so a resumed run gives the same bits."""
+    members, per_epoch = job.lesson.learning, job.steps_per_epoch
+    steps = course.epochs * per_epoch
+    rates = [group["lr"] for group in _groups(course)]
+    parameters = [x for group in _groups(course) for x in group["params"]]
+    scaler = torch.GradScaler(device.type, enabled=devices.compute_type(device) == torch.float16)
+    checkpoint = Checkpoint(job, course.state, [*course.optimisers, scaler])
+    done = checkpoint.restore()
+
+    def gradients(samples: Array, epoch: int) -> tuple[Tensor, ...]:
+        loss = course.loss(samples, epoch)
+        if not loss.isfinite():
+            raise SmtlError("Training diverged. Lower --sgd-rate or --adam-rate.")
+        return torch.autograd.grad(scaler.scale(loss), parameters)
+
+    lanes = min(usable_cores(), _MOST_LANES) if course.divisible and device.type == "cpu" else 1
+    with _lanes(lanes) as pool, torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        for step in job.progress("Training", range(done, steps), steps - done):
+            epoch, turn = divmod(step, per_epoch)
+            order = np.random.default_rng([job.options.seed, epoch]).permutation(members)
+            batch = np.array_split(order, per_epoch)[turn]
+            shards = np.array_split(batch, min(lanes, len(batch)))
+            for parameter, *parts in zip(
+                parameters, *pool.map(gradients, shards, [epoch] * lanes), strict=True
+            ):
+                parameter.grad = _laid_out_like(
+                    parameter, parts[0] if lanes == 1 else torch.stack(parts).mean(dim=0)
+                )
+            for group, rate in zip(_groups(course), rates, strict=True):
+                group["lr"] = rate * course.pace((step + 0.5) / steps)
+            _step(course, scaler, parameters)
+            checkpoint.offer(step + 1, ends_epoch=turn == per_epoch - 1)
+
+
+def _groups(course: TrainingLoop) -> list[dict[str, Any]]:
+    """List the optimisers' groups as they are now: loading a state replaces them."""
+    return [group for optimiser in course.optimisers for group in optimiser.param_groups]
+
+
+def _step(course: TrainingLoop, scaler: torch.GradScaler, parameters: list[Tensor]) -> None:
+    if course.largest_gradient:
+        for optimiser in course.optimisers:
+            scaler.unscale_(optimiser)
+        torch.nn.utils.clip_grad_norm_(parameters, course.largest_gradient)
+    for optimiser in course.optimisers:
+        scaler.step(optimiser)
+    scaler.update()
+
+
+def _laid_out_like(parameter: Tensor, gradient: Tensor) -> Tensor:
+    """Fused optimisers pair elements by their place in memory."""
+    return (
+        gradient if gradient.stride() == parameter.stride() else torch.empty_like(parameter).copy_(gradient)
+    )
+
+
+@contextmanager
+def _lanes(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Share the cores among the shards of a batch.
+
+    Torch's own threads meet after every operator, and crawl as soon as another program wants a core.
+    """
+    before = torch.get_num_threads()
+    each = max(1, min(before, usable_cores()) // count)
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(each,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,112 @@
+"""The `paper` recipe: the RGB-D Triathlon's own training."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smtl_perception.arrays import Array, thinned
+from smtl_perception.training.adapters.devices import usable_device
+from smtl_perception.training.adapters.loop import TrainingLoop, run_course
+from smtl_perception.training.adapters.model import AdaptedStream
+from smtl_perception.training.adapters.paper_head import PaperHead
+from smtl_perception.training.assignment import Adapted, Trained, TrainingJob
+from smtl_perception.training.features.cache import FeatureCache
+from smtl_perception.training.features.thumbnails import Thumbnails
+from smtl_perception.training.features.views import TrainingViews
+from smtl_perception.training.places.learner import PlaceLearner
+from smtl_perception.training.recipes import FAST, PaperRecipe
+from smtl_perception.training.training_set import Fitted
+
+_MOMENTUM = 0.9
+_WEIGHT_DECAY = 5e-5
+_DROP_AFTER, _DROP_TO = 2 / 3, 0.1
+# Below this, a higher rate adds noise and no learning.
+_FEWEST_STEPS = 50
+_CALIBRATION_SAMPLES = 256
+
+
+def train_paper(job: TrainingJob, recipe: PaperRecipe) -> Trained:
+    """Train every stage and the head together."""
+    lesson, seed = job.lesson, job.options.seed
+    is_place = job.kind.name == "place"
+    if is_place and not job.method.adapts:
+        return Trained(job.frozen(), _place_memory(job, job.frozen()), epochs=0)
+    device, rng = usable_device(job.options.device), np.random.default_rng(seed)
+    thumbnails = Thumbnails(lesson, recipe, seed, job.progress, per_box=job.kind.per_box)
+    head = PaperHead(lesson, thumbnails.rotations if job.kind.name == "rotation" else None, rng, device)
+    method, backbone = job.method, job.trunk.backbone
+    models = [
+        AdaptedStream(
+            s, method, backbone, method.start_stages(s.adapted, backbone, rng), device, learns_statistics=True
+        )
+        for s in lesson.input.streams
+        if s.adapted
+    ]
+    frozen = None if models else job.frozen()
+
+    def loss(samples: Array, epoch: int) -> Tensor:
+        batches = thumbnails.pictures(samples, epoch)
+        if frozen:
+            rows = [
+                torch.from_numpy(c.pool(c.run(x))).to(device)
+                for c, x in zip(frozen.networks, batches, strict=True)
+            ]
+        else:
+            rows = [
+                tap for model, x in zip(models, batches, strict=True) for tap in model.features(x).values()
+            ]
+        return head.loss(torch.cat(rows, dim=1), samples)
+
+    epochs = job.options.epochs or recipe.epochs
+    adapting = [x for model in models for x in model.parameters.values()]
+    course = TrainingLoop(
+        state=[x for model in models for x in model.state.values()] + head.parameters,
+        optimisers=optimisers(job, recipe, epochs, head.parameters, adapting),
+        loss=loss,
+        pace=pace,
+        epochs=epochs,
+        divisible=not models,
+    )
+    run_course(course, job, device)
+    adapted = frozen or job.deployed([model.adapter() for model in models], thumbnails.pictures)
+    if is_place:
+        return Trained(adapted, _place_memory(job, adapted), epochs)
+    held = lesson.validation if len(lesson.validation) else thinned(lesson.taught, _CALIBRATION_SAMPLES)
+    served = FeatureCache(
+        [lesson.samples[i] for i in held],
+        TrainingViews(lesson.input, job.kind.per_box),
+        adapted.networks,
+        job.progress,
+    )
+    return Trained(adapted, head.fitted(served.features[np.arange(len(held)), 0], held), epochs)
+
+
+def pace(done: float) -> float:
+    """Drop the rates tenfold after two thirds of the run, which is epoch 20 of 30."""
+    return 1.0 if done < _DROP_AFTER else _DROP_TO
+
+
+def optimisers(
+    job: TrainingJob, recipe: PaperRecipe, epochs: int, head: list[Tensor], adapter: list[Tensor]
+) -> list[torch.optim.Optimizer]:
+    """Return SGD for everything, or SGD for the head and Adam for a method with masks."""
+    by_sgd = head if job.method.adam_travel else head + adapter
+    sgd_rate = job.options.sgd_rate or recipe.sgd_rate
+    sgd = torch.optim.SGD(by_sgd, sgd_rate, _MOMENTUM, weight_decay=_WEIGHT_DECAY, fused=True)
+    if not job.method.adam_travel:
+        return [sgd]
+    least_rate = job.method.adam_travel / max(epochs * job.steps_per_epoch, _FEWEST_STEPS)
+    adam_rate = job.options.adam_rate or max(recipe.adam_rate, least_rate)
+    return [sgd, torch.optim.Adam(adapter, adam_rate, weight_decay=_WEIGHT_DECAY, fused=True)]
+
+
+def _place_memory(job: TrainingJob, adapted: Adapted) -> Fitted:
+    recipe = FAST["place"]
+    views = TrainingViews(
+        job.lesson.input, job.kind.per_box, recipe.views, recipe.augmentation, job.options.seed
+    )
+    return PlaceLearner(
+        job.lesson, FeatureCache(job.lesson.samples, views, adapted.networks, job.progress)
+    ).fit()

@@ -1,0 +1,58 @@
+"""Learning descriptors that hold in any light."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import eigh
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.encodings import DEPTH_ENCODINGS
+from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model.resnet import CHANNELS
+from smtl_perception.tasks.place.memory import DescriptorProjection, centred
+
+_LENGTH = 128
+# At 0.5 every axis would count alike, which suits the taught frames and no others.
+_WHITENING_POWER = 0.2
+# No light moves depth, so it would take every axis; but one room's shape is much like another's.
+_DEPTH_TRUST = 0.25
+
+
+def fit_describer(seen: Array, streams: InputSpec) -> DescriptorProjection:
+    """Find the axes along which cells differ most from each other, and least from light to light.
+
+    `seen` is lights x frames x cells x channels, with the frames' own light first.
+    """
+    trust = np.concatenate(
+        [
+            np.full(CHANNELS[tap.stage], _DEPTH_TRUST if s.encoding in DEPTH_ENCODINGS else 1, np.float32)
+            for s in streams.streams
+            for tap in s.taps
+        ]
+    )
+    cells = centred(seen)
+    mean = cells.mean(axis=(0, 1, 2))
+    cells = (cells - mean) * trust
+    moved = _regularised(_scatter(cells[1:] - cells[0]), 0.3)
+    spread, axes = (x[..., -_LENGTH:] for x in eigh(_scatter(cells), moved))
+    projection = trust[:, None] * axes / (spread + 1e-3 * spread[-1] + 1e-12) ** _WHITENING_POWER
+    return DescriptorProjection(mean, projection.astype(np.float32), _night_regression(seen.mean(axis=2)))
+
+
+def _night_regression(looks: Array) -> Array:
+    """Fit slopes and an offset that give 0 for a frame's own light and 1 for the others."""
+    relit = np.repeat(np.arange(len(looks)) > 0, looks.shape[1])
+    usual = looks.mean(axis=(0, 1))
+    rows = (looks - usual).reshape(len(relit), -1)
+    slopes = np.linalg.solve(_regularised(_scatter(rows), 0.1), rows.T @ relit / len(relit))
+    return np.append(slopes, relit.mean() - usual @ slopes).astype(np.float32)
+
+
+def _scatter(vectors: Array) -> Array:
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    return np.asarray(rows.T @ rows / len(rows), np.float64)
+
+
+def _regularised(scatter: Array, share: float) -> Array:
+    steadied: Array = scatter + (share * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+    return steadied

@@ -1,0 +1,91 @@
+"""What a learner is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smtl_perception.arrays import Array, Tensors
+from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import deal_folds
+from smtl_perception.model.inputs import InputSpec
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Samples, and the part that each plays.
+
+    An adapter learns from `learning` only, so that `validation` can calibrate it. The head is then
+    fitted on `taught`, which includes validation samples that were cut from the training part.
+    """
+
+    input: InputSpec
+    samples: Sequence[Sample]
+    labels: tuple[str, ...]
+    truth: Array
+    folds: Array
+    learning: Array
+    validation: Array
+    taught: Array
+    symmetries: tuple[Array, ...]
+
+    @classmethod
+    def of(
+        cls,
+        streams: InputSpec,
+        training: Sequence[Sample],
+        validation: Sequence[Sample],
+        seed: int,
+        *,
+        cut: bool = True,
+        by_group: bool = True,
+    ) -> TrainingSet:
+        """Number the samples, and cut a validation part if none is given. An untaught label comes last."""
+        labels = tuple(sorted({sample.label for sample in training}))
+        number = {label: index for index, label in enumerate(labels)}
+        samples = [*training, *validation]
+        truth = np.array([number.get(sample.label, len(labels)) for sample in samples])
+        folds = deal_folds(training if by_group else [replace(s, group=None) for s in training], seed)
+        taught = np.arange(len(training))
+        held = np.arange(len(training), len(samples)) if validation else np.flatnonzero((folds == 0) & cut)
+        given = {sample.label: sample.symmetry for sample in training}
+        symmetries = tuple(s.rotations() if (s := given[label]) else np.eye(3)[None] for label in labels)
+        return cls(
+            streams, samples, labels, truth, folds, np.setdiff1d(taught, held), held, taught, symmetries
+        )
+
+    def nearest_alike(self, samples: Array, rotations: Array, guesses: Array) -> Array:
+        """Swap each sample's rotation for the one, of those that look the same, nearest to a guess."""
+        nearest = rotations.copy()
+        for label in np.unique(self.truth[samples]):
+            turns, own = self.symmetries[label], self.truth[samples] == label
+            if len(turns) > 1:
+                offsets = rotations[own].swapaxes(-1, -2) @ guesses[own]
+                nearest[own] = (
+                    rotations[own] @ turns[np.tensordot(offsets, turns, ([-2, -1], [1, 2])).argmax(-1)]
+                )
+        return nearest
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A kind's part of a pack."""
+
+    tensors: Tensors
+    validation_accuracy: float | None
+    calibration: dict[str, float]
+
+
+def even_shares(samples: Sequence[Sample], most: int) -> list[int]:
+    """Thin the labels with the most samples evenly, and return the indices of the `most` that are left."""
+    by_label = defaultdict(list)
+    for index, sample in enumerate(samples):
+        by_label[sample.label].append(index)
+    chosen: list[int] = []
+    for done, own in enumerate(sorted(by_label.values(), key=len)):
+        share = min(len(own), (most - len(chosen)) // (len(by_label) - done))
+        chosen += [own[(2 * step + 1) * len(own) // (2 * share)] for step in range(share)]
+    return sorted(chosen)
