@@ -165,8 +165,9 @@ def _sample(store: KeptMessages, folder: Path, name: str, take: BagFrame) -> _Ba
 
 
 def _shown_object(finder: ObjectFinder, frame: Frame) -> Box | None:
-    """Pick, of the boxes that the node would find, the one nearest to the middle."""
-    return most_central((found.box for found in finder.find(frame)[1] or []), frame.size)
+    """Pick, of the boxes that the node would find, the one nearest to the middle. None is the image."""
+    box = most_central((found.box for found in finder.find(frame)[1] or []), frame.size)
+    return None if box == (0, 0, *frame.size) else box
 
 
 def _alike_in_depth(samples: list[Sample], table: Path) -> list[Sample]:
