@@ -18,6 +18,7 @@ from smtl_perception.cli.options import (
     Threads,
 )
 from smtl_perception.cli.terminal import note, print_report, progress_bar
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import require_writable, staged
 
@@ -99,7 +100,7 @@ def evaluate(
     as_json: Json = False,
     split: Split = None,
     symmetry: Symmetry = None,
-    fps: Fps = 5.0,
+    fps: Fps = DEFAULT_FPS,
     precision: Precision = "auto",
     provider: Provider = "cpu",
     threads: Threads = 2,

@@ -21,6 +21,7 @@ from smtl_perception.cli.options import (
     Threads,
 )
 from smtl_perception.cli.terminal import note, progress_bar
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
@@ -39,7 +40,7 @@ def predict(
     max_objects: MaxObjects = None,
     rgb_topic: RgbTopic = None,
     depth_topic: DepthTopic = None,
-    fps: Fps = 5.0,
+    fps: Fps = DEFAULT_FPS,
     precision: Precision = "auto",
     provider: Provider = "cpu",
     threads: Threads = 2,

@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-
-DEFAULT_FPS = 5.0
 
 
 def by_frame(samples: Sequence[Sample]) -> list[list[Sample]]:

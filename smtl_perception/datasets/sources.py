@@ -15,9 +15,10 @@ from smtl_perception.datasets.bags.writer import FRAME_ID
 from smtl_perception.datasets.layouts import find_dataset
 from smtl_perception.datasets.layouts.folders import depth_beside, images_in
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
+from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.datasets.stills import is_crop, stamped
 from smtl_perception.datasets.video import read_video
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.answers import Result
 

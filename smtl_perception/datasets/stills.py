@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
+from smtl_perception.datasets.sequences import with_times
+from smtl_perception.defaults import DEFAULT_FPS
 
 # No filter or track lasts this long, so whoever gets the stamps also takes each picture on its own.
 APART_S = 100.0

@@ -14,8 +14,8 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import resize
-from smtl_perception.datasets.sequences import DEFAULT_FPS
 from smtl_perception.datasets.stills import pause_s
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 

@@ -22,8 +22,9 @@ from smtl_perception.datasets.bags.files import ros2_types
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text
 from smtl_perception.datasets.files.storage import PLAIN_FILES, millimetres
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
+from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.datasets.stills import pause_s
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
 
