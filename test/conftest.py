@@ -1,4 +1,6 @@
 import csv
+import fcntl
+import hashlib
 import os
 import shutil
 import sys
@@ -24,11 +26,24 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 @pytest.fixture(scope="session")
-def flat(tmp_path_factory):
-    """A small rendering of the flat that the shipped packs were trained on."""
-    folder = tmp_path_factory.mktemp("flat")
-    generate(folder, amount=0.25, width_px=320)
-    return folder
+def flat(pytestconfig, tmp_path_factory):
+    """A small rendering of the flat that the shipped packs were trained on.
+
+    It is kept in pytest's cache until the renderer changes. Each run gets a copy, which no other run sees.
+    """
+    options = {"amount": 0.25, "width_px": 320}
+    sources = [file.read_bytes() for file in sorted((pytestconfig.rootpath / "tools/flat").glob("*.py"))]
+    digest = hashlib.sha256(repr((sources, options)).encode()).hexdigest()[:16]
+    cache = pytestconfig.cache.mkdir("flat")
+    with (cache / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (cache / digest).exists():
+            # This clears away older renderings, and one that was interrupted.
+            for folder in filter(Path.is_dir, cache.iterdir()):
+                shutil.rmtree(folder)
+            generate(cache / "draft", **options)
+            (cache / "draft").rename(cache / digest)
+        return shutil.copytree(cache / digest, tmp_path_factory.mktemp("flat"), dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")
