@@ -1,0 +1,6 @@
+"""Camera messages and arrays to checked frames, and regions of frames to the network's pictures.
+
+`decoding`, `rvl`, `selection`, `pairing` and `messages` make a `Frame` of a camera's messages. `depth`
+decides units and validity. `regions`, `geometry`, `encodings` and `surface_plus` crop and encode it, and
+`blank` tells a picture that shows nothing.
+"""

@@ -14,7 +14,7 @@ from smtl_perception.camera.rvl import decode_rvl
 from smtl_perception.errors import SmtlError
 
 
-class _Layout(NamedTuple):
+class _PixelFormat(NamedTuple):
     """How an encoding stores pixels, and the OpenCV conversion that makes them RGB."""
 
     dtype: str
@@ -42,19 +42,23 @@ _ANY_BITS = {
 }
 COLOUR_ENCODINGS = {
     **{
-        f"{name}{bits}": _Layout(f"u{bits // 8}", channels, code)
+        f"{name}{bits}": _PixelFormat(f"u{bits // 8}", channels, code)
         for name, (channels, code) in _ANY_BITS.items()
         for bits in (8, 16)
     },
-    "8UC1": _Layout("u1", 1, cv2.COLOR_GRAY2RGB),
-    "8UC3": _Layout("u1", 3, cv2.COLOR_BGR2RGB),
-    "8UC4": _Layout("u1", 4, cv2.COLOR_BGRA2RGB),
-    **dict.fromkeys(("yuv422", "uyvy"), _Layout("u1", 2, cv2.COLOR_YUV2RGB_UYVY, (2, 1))),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _Layout("u1", 2, cv2.COLOR_YUV2RGB_YUY2, (2, 1))),
-    "nv12": _Layout("u1", 1, cv2.COLOR_YUV2RGB_NV12, (2, 2), 1.5),
-    "nv21": _Layout("u1", 1, cv2.COLOR_YUV2RGB_NV21, (2, 2), 1.5),
+    "8UC1": _PixelFormat("u1", 1, cv2.COLOR_GRAY2RGB),
+    "8UC3": _PixelFormat("u1", 3, cv2.COLOR_BGR2RGB),
+    "8UC4": _PixelFormat("u1", 4, cv2.COLOR_BGRA2RGB),
+    **dict.fromkeys(("yuv422", "uyvy"), _PixelFormat("u1", 2, cv2.COLOR_YUV2RGB_UYVY, (2, 1))),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _PixelFormat("u1", 2, cv2.COLOR_YUV2RGB_YUY2, (2, 1))),
+    "nv12": _PixelFormat("u1", 1, cv2.COLOR_YUV2RGB_NV12, (2, 2), 1.5),
+    "nv21": _PixelFormat("u1", 1, cv2.COLOR_YUV2RGB_NV21, (2, 2), 1.5),
 }
-DEPTH_ENCODINGS = {"16UC1": _Layout("u2", 1), "mono16": _Layout("u2", 1), "32FC1": _Layout("f4", 1)}
+DEPTH_ENCODINGS = {
+    "16UC1": _PixelFormat("u2", 1),
+    "mono16": _PixelFormat("u2", 1),
+    "32FC1": _PixelFormat("f4", 1),
+}
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 JPEG_SIGNATURE = b"\xff\xd8"
@@ -90,7 +94,7 @@ def is_depth(message: Any) -> bool:
     return message.encoding in DEPTH_ENCODINGS
 
 
-def _raw(message: Any, table: dict[str, _Layout], stream: str) -> tuple[Array, _Layout]:
+def _raw(message: Any, table: dict[str, _PixelFormat], stream: str) -> tuple[Array, _PixelFormat]:
     encoding, width, height, step = message.encoding, message.width, message.height, message.step
     if (layout := table.get(encoding)) is None:
         raise SmtlError(f"{encoding!r} is not a {stream} encoding. Send one of: {', '.join(table)}.")

@@ -9,6 +9,8 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.regions import resize
 from smtl_perception.errors import SmtlError
 
+# Some drivers send this for "too far". Like 0, it is no reading.
+OUT_OF_RANGE = 65535
 _FARTHEST_M = 1000.0
 _SMOOTHING_PX = 1.0
 
@@ -16,7 +18,9 @@ _SMOOTHING_PX = 1.0
 def to_metres(depth: Array) -> Array:
     """Convert uint16 millimetres or float metres to float32 metres, with 0 for no reading."""
     if depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
-        return np.multiply(depth, np.float32(0.001), dtype=np.float32)
+        depth_m: Array = np.multiply(depth, np.float32(0.001), dtype=np.float32)
+        depth_m[depth == OUT_OF_RANGE] = 0
+        return depth_m
     if depth.dtype.kind == "f":
         return np.where((depth > 0) & (depth < _FARTHEST_M), depth, 0).astype(np.float32, copy=False)
     raise SmtlError(f"Depth is {depth.dtype}; give uint16 millimetres or float metres.")

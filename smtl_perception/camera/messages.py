@@ -10,6 +10,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import decode_colour, decode_depth
+from smtl_perception.camera.depth import OUT_OF_RANGE
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.pairing import Pair
 from smtl_perception.errors import SmtlError
@@ -61,8 +62,7 @@ def _check_units(depth: Array) -> list[str]:
     """Look at the values as they were sent, since a frame leaves out the wildest."""
     step = max(1, min(depth.shape) // _SAMPLES_PER_SIDE)
     values = depth[::step, ::step]
-    # 65535 is how some drivers say "too far".
-    values = values[(values > 0) & (values < np.iinfo(np.uint16).max)]
+    values = values[(values > 0) & (values < OUT_OF_RANGE)]
     if not values.size:
         return []
     is_float = depth.dtype.kind == "f"

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Arrival:
     message: Any
     stamp_s: float
     arrival_s: float
@@ -45,8 +45,8 @@ class Pairer:
     def __init__(self, slop_s: float = SLOP_S, wait_s: float = WAIT_S, *, recorded: bool = False) -> None:
         self.late = self.restarts = 0
         self._slop_s, self._wait_s, self._recorded = slop_s, wait_s, recorded
-        self._waiting: deque[_Entry] = deque()
-        self._depths: deque[_Entry] = deque(maxlen=_CAPACITY)
+        self._waiting: deque[_Arrival] = deque()
+        self._depths: deque[_Arrival] = deque(maxlen=_CAPACITY)
         self._colour_stamp_s = -math.inf
         self._previous_was_late = False
         self._depth_expected = True
@@ -76,14 +76,14 @@ class Pairer:
             pairs, self.restarts = self.flush(), self.restarts + 1
             self._forget_depth_after(stamp_s + self._slop_s)
         self._colour_stamp_s, self._previous_was_late = stamp_s, False
-        self._waiting.append(_Entry(message, stamp_s, now_s))
+        self._waiting.append(_Arrival(message, stamp_s, now_s))
         return pairs + self.poll(now_s)
 
     def add_depth(self, message: Any, stamp_s: float, now_s: float) -> list[Pair]:
         """Take a depth message and return the pairs that are ready."""
         if self._depths and self._depths[-1].stamp_s - stamp_s >= _JUMP_S:
             self._forget_depth_after(stamp_s)
-        self._depths.append(_Entry(message, stamp_s, now_s))
+        self._depths.append(_Arrival(message, stamp_s, now_s))
         # Depth that trails by more than the wait never pairs, and must not make colour lag.
         self._depth_expected |= stamp_s >= self._colour_stamp_s - self._wait_s
         return self.poll(now_s)
@@ -108,7 +108,7 @@ class Pairer:
         self._waiting.clear()
         self._colour_stamp_s = -math.inf
 
-    def _candidates(self, colour: _Entry) -> list[_Entry]:
+    def _candidates(self, colour: _Arrival) -> list[_Arrival]:
         return [
             depth
             for depth in self._depths
@@ -116,7 +116,7 @@ class Pairer:
             and colour.arrival_s - depth.arrival_s <= _DEPTH_LIFETIME_S
         ]
 
-    def _is_settled(self, colour: _Entry) -> bool:
+    def _is_settled(self, colour: _Arrival) -> bool:
         """Whether the next depth message would be farther from `colour` than one already here."""
         if len(self._waiting) > _CAPACITY:
             return True

@@ -1,4 +1,4 @@
-"""A detector's vision_msgs/Detection2DArray: finding its frame, and reading its boxes."""
+"""An outside detector's vision_msgs/Detection2DArray: finding its frame, and reading its boxes."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ class ObjectFinder:
         self._stream_has_depth = False
 
     def find(self, frame: Frame, given: list[Box] | None = None) -> tuple[str, list[Detection] | None]:
-        """Measure the given boxes, or cut the objects out of depth, or take the whole image for one.
+        """Measure the given boxes, or segment the depth, or take the whole image for one.
 
         Return the source of the boxes, and the detections, which are None if that source had no data.
         """

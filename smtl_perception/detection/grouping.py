@@ -19,6 +19,19 @@ _ONE_OBJECT_M2 = 0.03
 _HOLLOW_BEND, _ROUND_BEND = 0.06, -0.08
 _WHOLE_FRONT_RAD = 1.3
 _SAME_COLOUR, _BLACK = 40, 40
+# The share of a piece's outline that walls may cover: of a solid, standing one, and of any other.
+_SOLID_COVERED_SHARE, _OTHER_COVERED_SHARE = 0.5, 0.1
+# The share of a piece's cells that lie deep inside it, from which it counts as solid, not thin, or round.
+_SOLID_INNER_SHARE, _THIN_INNER_SHARE, _ROUND_INNER_SHARE = 0.6, 0.4, 0.3
+_SMOOTH_CONTACT_SHARE = 0.3
+_LIMB_AREA_SHARE = 0.2
+# The share of columns that a vessel's two walls have in common, and that round things side by side do not.
+_VESSEL_ALIGNED_SHARE, _SIDE_BY_SIDE_ALIGNED_SHARE = 0.75, 0.5
+# A piece that stands on the plane by itself is less likely to be a scrap.
+_GROUNDED_INNER_GAIN = 2.5
+# A level top has most of its cells near its highest one.
+_LEVEL_TOP_SHARE = 0.7
+_LOWEST_ROUND_M = 0.04
 
 
 def group(pieces: dict[int, Piece], contacts: Contacts) -> dict[int, Piece]:
@@ -55,7 +68,8 @@ def group(pieces: dict[int, Piece], contacts: Contacts) -> dict[int, Piece]:
 def _stands_clear(piece: Piece, covered: int) -> bool:
     """Say whether walls and furniture cover little of its outline. A solid thing may stand against them."""
     outline = 2 * (piece.high.column - piece.low.column + piece.high.row - piece.low.row + 2)
-    return covered / 2 < outline * (0.5 if piece.grounded and piece.inner_share > 0.6 else 0.1)
+    is_solid = piece.grounded and piece.inner_share > _SOLID_INNER_SHARE
+    return covered / 2 < outline * (_SOLID_COVERED_SHARE if is_solid else _OTHER_COVERED_SHARE)
 
 
 def _host(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | None:
@@ -63,7 +77,7 @@ def _host(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | No
     piece = pieces[number]
     for n, (touching, _, smooth, _) in sorted(contacts[number].items(), key=itemgetter(1), reverse=True):
         host = pieces[n]
-        if smooth > 0.3 * touching:
+        if smooth > _SMOOTH_CONTACT_SHARE * touching:
             return n
         if host.fits and (_is_part(piece, host, touching=touching > 0) or _is_vessel(piece, host)):
             return n
@@ -85,8 +99,10 @@ def _bearer(number: int, pieces: dict[int, Piece], contacts: Contacts) -> int | 
 
 
 def _is_limb(piece: Piece, host: Piece) -> bool:
-    thin = piece.is_slender or (piece.inner_share < 0.4 and not (piece.grounded and host.grounded))
-    return thin and piece.area_m2 < 0.2 * host.area_m2
+    thin = piece.is_slender or (
+        piece.inner_share < _THIN_INNER_SHARE and not (piece.grounded and host.grounded)
+    )
+    return thin and piece.area_m2 < _LIMB_AREA_SHARE * host.area_m2
 
 
 def _is_vessel(a: Piece, b: Piece) -> bool:
@@ -95,15 +111,15 @@ def _is_vessel(a: Piece, b: Piece) -> bool:
     return (
         far.bend > _HOLLOW_BEND
         and abs(a.high.height_m - b.high.height_m) < _SAME_HEIGHT_M
-        and math.dist(a.mean[2:4], b.mean[2:4]) < max(a.width_m, b.width_m)
-        and a.in_line(b) > 0.75
+        and math.dist(a.mean.on_plan, b.mean.on_plan) < max(a.width_m, b.width_m)
+        and a.in_line(b) > _VESSEL_ALIGNED_SHARE
     )
 
 
 def _is_part(piece: Piece, host: Piece, *, touching: bool) -> bool:
     """Say whether a piece is a scrap of its host, or a thin limb of it."""
     side_by_side = piece.grounded and host.grounded
-    inner = piece.inner_share * (2.5 if side_by_side else 1)
+    inner = piece.inner_share * (_GROUNDED_INNER_GAIN if side_by_side else 1)
     slight = inner * len(piece.indices) < _SLIGHT_CELLS or inner * piece.area_m2 < _SLIGHT_M2
     # Black gives such noisy depth that its valleys mean nothing.
     black = not side_by_side and max(*piece.rgb, *host.rgb) < _BLACK
@@ -146,7 +162,8 @@ def _heaps(pieces: dict[int, Piece], contacts: Contacts) -> list[list[int]]:
 def _is_one_object(heap: list[Piece]) -> bool:
     """Say whether a heap is small, with nothing set on a level top and no round things side by side."""
     return sum(piece.area_m2 for piece in heap) < _ONE_OBJECT_M2 and not any(
-        _is_set_on(a, b) or (_stands_round(a) and _stands_round(b) and a.in_line(b) < 0.5)
+        _is_set_on(a, b)
+        or (_stands_round(a) and _stands_round(b) and a.in_line(b) < _SIDE_BY_SIDE_ALIGNED_SHARE)
         for a, b in permutations(heap, 2)
     )
 
@@ -154,7 +171,7 @@ def _is_one_object(heap: list[Piece]) -> bool:
 def _is_set_on(piece: Piece, base: Piece) -> bool:
     return (
         piece.low.height_m > base.high.height_m - _SAME_HEIGHT_M
-        and base.mean.height_m > 0.7 * base.high.height_m
+        and base.mean.height_m > _LEVEL_TOP_SHARE * base.high.height_m
         and _ONE_OBJECT_M2 / 10 < piece.area_m2 < base.area_m2 / 2
     )
 
@@ -165,7 +182,7 @@ def _stands_round(piece: Piece) -> bool:
     return (
         piece.grounded
         and turn > _WHOLE_FRONT_RAD
-        and piece.inner_share > 0.3
+        and piece.inner_share > _ROUND_INNER_SHARE
         and not piece.is_slender
-        and piece.high.height_m > 0.04
+        and piece.high.height_m > _LOWEST_ROUND_M
     )

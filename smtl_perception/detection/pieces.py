@@ -28,6 +28,16 @@ class CellPosition(NamedTuple):
     height_m: float
     depth_m: float
 
+    @property
+    def on_plan(self) -> tuple[float, float]:
+        """The position on the plane's floor plan."""
+        return self.across_m, self.along_m
+
+    @property
+    def in_space(self) -> tuple[float, float, float]:
+        """The position on the floor plan and above it."""
+        return self.across_m, self.along_m, self.height_m
+
 
 @dataclass(eq=False)
 class Piece:
@@ -62,7 +72,9 @@ class Piece:
 
     def gap_m(self, other: Piece) -> float:
         """Return the gap between the upright boxes round two pieces."""
-        return float(max(map(sub, self.low[2:5] + other.low[2:5], other.high[2:5] + self.high[2:5])))
+        return float(
+            max(map(sub, self.low.in_space + other.low.in_space, other.high.in_space + self.high.in_space))
+        )
 
     def overhangs(self, other: Piece) -> bool:
         """Say whether it is higher than another piece, and over that one's middle."""
@@ -95,7 +107,7 @@ class Piece:
 def measure(
     patches: Patches, places: Array, rgb: Array, cell_radians: float, eye_m: float
 ) -> dict[int, Piece]:
-    """Sum up each patch, by its number. `places` is 4xHxW, with the last four fields of a Place.
+    """Sum up each patch, by its number. `places` is 4xHxW, with the last four fields of a CellPosition.
 
     The camera is `eye_m` above the floor plan's origin.
     """
@@ -121,16 +133,17 @@ def measure(
         zip(starts.tolist(), ends.tolist(), lows, highs, means, strict=True), 1
     ):
         # A lens stretches what is far from the picture's centre over more cells.
-        slant = mean[5] / math.hypot(mean[2], mean[3], mean[4] - eye_m)
-        area_m2 = (end - start) * (cell_radians * mean[5]) ** 2 * slant
+        centre, (inner_share, mean_bend, *colour) = CellPosition(*mean[:6]), mean[6:]
+        slant = centre.depth_m / math.hypot(*centre.on_plan, centre.height_m - eye_m)
+        area_m2 = (end - start) * (cell_radians * centre.depth_m) ** 2 * slant
         pieces[number] = Piece(
             indices[start:end],
             CellPosition(*low),
             CellPosition(*high),
-            CellPosition(*mean[:6]),
+            centre,
             area_m2,
-            mean[6],
-            mean[7],
-            mean[8:],
+            inner_share,
+            mean_bend,
+            colour,
         )
     return pieces

@@ -1,4 +1,4 @@
-"""Finding the things that stand on a table or the floor, or are held up, from depth."""
+"""Finding the objects that stand on a table or the floor, or are held up, from depth."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Detection(NamedTuple):
 
 
 def segment_objects(frame: Frame, most: int = MAX_OBJECTS) -> list[Detection] | None:
-    """Return the things that are largest in the picture, from left to right; None without depth."""
+    """Return the objects that are largest in the picture, from left to right; None without depth."""
     if frame.depth_m is None:
         return None
     camera = camera_of(frame, per_box=False)
@@ -59,5 +59,5 @@ def segment_objects(frame: Frame, most: int = MAX_OBJECTS) -> list[Detection] | 
             (x0 * step, y0 * step, min(x1 * step, width), min(y1 * step, height)),
             Extent.of(points, step / camera.fx) if frame.intrinsics and points.size else None,
         )
-        for (x0, y0, x1, y1), points in sorted(found[:most], key=lambda thing: thing[0])
+        for (x0, y0, x1, y1), points in sorted(found[:most], key=lambda entry: entry[0])
     ]

@@ -125,7 +125,7 @@ class SupportSurface:
             and piece.mean.depth_m < _FARTHEST_M
         }
         within = [
-            n for n, p in pieces.items() if cv2.pointPolygonTest(outline, p.mean[2:4], True) > -_OVERHANG_M
+            n for n, p in pieces.items() if cv2.pointPolygonTest(outline, p.mean.on_plan, True) > -_OVERHANG_M
         ]
         heaped = {
             n for k in within for n, contact in contacts[k].items() if contact.touching > _NARROWEST_CELLS

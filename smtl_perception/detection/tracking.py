@@ -17,14 +17,14 @@ _LONGEST_MISS_S = 1.0
 _LONGEST_PAUSE_S = 2.5
 # A gap this long is a new start: between stills, or where a replay publishes a step back as one forward.
 _NEW_START_S = 60.0
-# Nobody swaps an object faster than this, so a quicker change of looks is glare, blur or a passing hand.
+# Nobody swaps an object faster than this, so a quicker change of colours is glare, blur or a passing hand.
 _QUICKEST_SWAP_S = 0.15
-# The most that one object changes between sightings: in box sides, log box sides and grey levels.
+# The most that one object changes between detections: in box sides, log box sides and grey levels.
 _MOST_MOVE, _MOST_GROWTH, _MOST_RECOLOURING = 1.2, 0.9, 30.0
 _THUMBNAIL = (80, 60)
 _WINDOW = cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F)
 _LEAST_RESPONSE = 0.15
-_LOOK_AT = np.linspace(0.2, 0.8, 8)
+_SAMPLE_AT = np.linspace(0.2, 0.8, 8)
 _BORDER_SHARE = 0.01
 
 
@@ -35,7 +35,7 @@ class _Appearance(NamedTuple):
     sides_px: Array
     # Whether the picture's border cuts off its width, and its height.
     cut_off: Array
-    look: Array
+    colours: Array
 
 
 @dataclass(eq=False)
@@ -44,18 +44,18 @@ class Track:
 
     id: int
     seen_s: float
-    seen: _Appearance
-    sightings: int = 1
+    appearance: _Appearance
+    hits: int = 1
     # How far the whole picture has moved since the object was seen, and the object's own motion besides.
     pan_px: Array = field(default_factory=lambda: np.zeros(2))
     velocity_px_s: Array = field(default_factory=lambda: np.zeros(2))
 
-    def see(self, seen: _Appearance, stamp: float) -> None:
-        """Move on to a later sighting."""
-        moved_px_s = (seen.centre_px - self.seen.centre_px - self.pan_px) / (stamp - self.seen_s)
+    def update(self, appearance: _Appearance, stamp: float) -> None:
+        """Move on to a later detection."""
+        moved_px_s = (appearance.centre_px - self.appearance.centre_px - self.pan_px) / (stamp - self.seen_s)
         self.velocity_px_s = (self.velocity_px_s + moved_px_s) / 2
-        self.sightings += 1
-        self.seen_s, self.seen, self.pan_px = stamp, seen, np.zeros(2)
+        self.hits += 1
+        self.seen_s, self.appearance, self.pan_px = stamp, appearance, np.zeros(2)
 
 
 class Tracker:
@@ -85,7 +85,7 @@ class Tracker:
         parts = [box for box in boxes if box != whole]
         if parts or self._tracks:
             self._pan(frame)
-        tracks = iter(self._follow(_seen(frame, np.array(parts, float)), frame.stamp) if parts else [])
+        tracks = iter(self._follow(_appearances(frame, np.array(parts, float)), frame.stamp) if parts else [])
         return [None if box == whole else next(tracks) for box in boxes]
 
     def _pan(self, frame: Frame) -> None:
@@ -103,33 +103,33 @@ class Tracker:
     def _follow(self, boxes: _Appearance, stamp: float) -> list[Track]:
         matches = self._match(boxes, stamp) if self._tracks else {}
         tracks = []
-        for index, seen in enumerate(map(_Appearance, *boxes)):
+        for index, appearance in enumerate(map(_Appearance, *boxes)):
             if track := matches.get(index):
-                track.see(seen, stamp)
-            tracks.append(track or Track(next(self._ids), stamp, seen))
+                track.update(appearance, stamp)
+            tracks.append(track or Track(next(self._ids), stamp, appearance))
         self._tracks = tracks + [track for track in self._tracks if track.seen_s < stamp][:MAX_BOXES]
         return tracks
 
     def _match(self, new: _Appearance, stamp: float) -> dict[int, Track]:
         """Pair boxes, by index, with the tracks that they most resemble."""
-        old = _Appearance(*map(np.array, zip(*[track.seen for track in self._tracks], strict=True)))
+        old = _Appearance(*map(np.array, zip(*[track.appearance for track in self._tracks], strict=True)))
         ages_s = np.array([stamp - track.seen_s for track in self._tracks])
         panned_px = old.centre_px + [track.pan_px for track in self._tracks]
         drifted_px = panned_px + ages_s[:, None] * [track.velocity_px_s for track in self._tracks]
         reach_px = np.maximum.outer(new.sides_px.max(axis=1), old.sides_px.max(axis=1)) * _MOST_MOVE
         # An object stands still in the room, keeps its own motion or, less often, moves with the camera.
         stood, drifted, carried = (
-            _apart(new.centre_px, x) / reach_px for x in (panned_px, drifted_px, old.centre_px)
+            _distances(new.centre_px, x) / reach_px for x in (panned_px, drifted_px, old.centre_px)
         )
         move = np.minimum(np.minimum(stood, drifted), carried + 0.3)
         growths = np.abs(np.log(new.sides_px[:, None] / old.sides_px))
         growth = (growths * ~(new.cut_off[:, None] | old.cut_off)).mean(axis=2) / _MOST_GROWTH
-        recolouring = _apart(new.look, old.look) / (new.look.shape[1] ** 0.5 * _MOST_RECOLOURING)
+        recolouring = _distances(new.colours, old.colours) / (new.colours.shape[1] ** 0.5 * _MOST_RECOLOURING)
         in_place = (ages_s < _QUICKEST_SWAP_S) & (move + growth < 0.5)
         possible = (move < 1) & (growth < 1) & ((recolouring < 1) | in_place)
         cost = move + growth + np.minimum(recolouring, 1) + 0.2 * np.minimum(ages_s, _LONGEST_MISS_S)
         # A scrap that showed for a frame must not take over the object that it broke from.
-        cost += [0.5 / track.sightings for track in self._tracks]
+        cost += [0.5 / track.hits for track in self._tracks]
         matches: dict[int, Track] = {}
         taken = set()
         for box, track in np.argwhere(possible)[np.argsort(cost[possible], kind="stable")].tolist():
@@ -139,17 +139,17 @@ class Tracker:
         return matches
 
 
-def _seen(frame: Frame, boxes: Array) -> _Appearance:
-    """Describe each box. Its look is its middle's colours in sorted quarters, which a turn hardly changes."""
+def _appearances(frame: Frame, boxes: Array) -> _Appearance:
+    """Describe each box. Its colours are its middle's, in sorted quarters, which a turn hardly changes."""
     low, high, size = boxes[:, :2], boxes[:, 2:], np.array(frame.size)
-    x, y = (low[:, :, None] + (high - low)[:, :, None] * _LOOK_AT).astype(int).transpose(1, 0, 2)
+    x, y = (low[:, :, None] + (high - low)[:, :, None] * _SAMPLE_AT).astype(int).transpose(1, 0, 2)
     colours = np.sort(frame.rgb[y[:, :, None], x[:, None, :]].reshape(len(boxes), -1, 3), axis=1)
     cut_off = np.minimum(low, size - high) <= _BORDER_SHARE * size
-    looks = colours.reshape(len(boxes), 4, -1, 3).mean(axis=2).reshape(len(boxes), -1)
-    return _Appearance((low + high) / 2, high - low, cut_off, looks)
+    quarters = colours.reshape(len(boxes), 4, -1, 3).mean(axis=2).reshape(len(boxes), -1)
+    return _Appearance((low + high) / 2, high - low, cut_off, quarters)
 
 
-def _apart(these: Array, those: Array) -> Array:
+def _distances(these: Array, those: Array) -> Array:
     """Return the distance from each of these rows to each of those."""
     squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
     distances: Array = np.sqrt(np.maximum(squares, 0))

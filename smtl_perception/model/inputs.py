@@ -1,4 +1,4 @@
-"""What a task looks at, and which of the network's features it reads."""
+"""What a task's network is given, and which of the network's features it reads."""
 
 from __future__ import annotations
 

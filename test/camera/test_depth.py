@@ -39,3 +39,7 @@ def test_small_holes_are_bridged_and_large_ones_are_grey():
 
 def test_an_empty_map_is_grey():
     assert (surface_normals(np.zeros((1, 1), np.float32), (32, 32), (500, 500)) == 128).all()
+
+
+def test_the_largest_16_bit_value_is_no_reading():
+    assert to_metres(np.uint16([[65534, 65535]])).tolist() == [[pytest.approx(65.534), 0]]
