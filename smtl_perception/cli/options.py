@@ -14,6 +14,15 @@ def positive(value: float) -> float:
     return value
 
 
+def _prepare_source(path: Path) -> Path:
+    """Have damage in a video reported. This takes a setting of the whole process, so the command makes it."""
+    from smtl_perception.datasets.video import VIDEO_SUFFIXES, enable_ffmpeg_log
+
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        enable_ffmpeg_log()
+    return path
+
+
 PackFile = Annotated[Path, typer.Argument(metavar="PACK", help="A task's .safetensors file.")]
 Data = Annotated[
     Path,
@@ -36,7 +45,12 @@ Split = Annotated[
 Symmetry = Annotated[
     list[str] | None, typer.Option(metavar="LABEL=SPEC", help="As in bowl=z, box=z2 or cup=none; repeatable.")
 ]
-Source = Annotated[Path, typer.Argument(help="An image, a folder of images, a data set, a video or a bag.")]
+Source = Annotated[
+    Path,
+    typer.Argument(
+        help="An image, a folder of images, a data set, a video or a bag.", callback=_prepare_source
+    ),
+]
 Tasks = Annotated[
     list[Path] | None,
     typer.Option(help="A pack or a folder of packs; repeatable.", show_default="the built-in tasks"),
@@ -45,7 +59,7 @@ Boxes = Annotated[str, typer.Option(help="auto; depth (what stands on the plane)
 MaxObjects = Annotated[
     int | None,
     typer.Option(
-        min=1, help="The most objects cut out of a frame, largest first.", show_default="the node's"
+        min=1, help="The most objects segmented in a frame, largest first.", show_default="the node's"
     ),
 ]
 RgbTopic = Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")]

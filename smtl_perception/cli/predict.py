@@ -47,16 +47,16 @@ def predict(
     force: Force = False,
 ) -> None:
     """Print one JSON line of answers for each frame."""
-    from smtl_perception.datasets.sources import answer_line, begun, read_source
-    from smtl_perception.datasets.video import new_video
+    from smtl_perception.datasets.sources import answer_line, read_source, resolve_boxes
     from smtl_perception.detection.segmentation import MAX_OBJECTS
     from smtl_perception.drawing.annotation import annotate
+    from smtl_perception.drawing.video import new_video
     from smtl_perception.runtime.engines.onnx.providers import CPU
     from smtl_perception.runtime.perception import Perception
 
     if out and video and out.resolve() == video.resolve():
         raise SmtlError(f"--out and --video are both {out}. Give each a file of its own.")
-    shots, boxes = begun(read_source(source, fps, rgb_topic, depth_topic), boxes)
+    frames, boxes = resolve_boxes(read_source(source, fps, rgb_topic, depth_topic), boxes)
     with ExitStack() as stack:
         perception = Perception.load(
             tasks or [],
@@ -71,8 +71,8 @@ def predict(
             note(f"Running on {perception.provider} in {perception.precision}.")
         add_picture = stack.enter_context(new_video(video, replace=force, fps=fps)) if video else None
         lines = new_text(stack, out, replace=force) if out else sys.stdout
-        for index, shot in enumerate(progress_bar("Predicting", shots, None) if out else shots):
-            result = perception.process_frame(shot.frame, shot.boxes if boxes == "auto" else None)
-            print(answer_line(index, shot, result), file=lines, flush=True)
+        for index, item in enumerate(progress_bar("Predicting", frames, None) if out else frames):
+            result = perception.process_frame(item.frame, item.boxes if boxes == "auto" else None)
+            print(answer_line(index, item, result), file=lines, flush=True)
             if add_picture:
-                add_picture(annotate(shot.frame.rgb, result), result.stamp)
+                add_picture(annotate(item.frame.rgb, result), result.stamp)

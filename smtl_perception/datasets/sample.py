@@ -12,6 +12,10 @@ from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import Symmetry
 
+# A box's x0, y0, x1 and y1.
+Corners = tuple[float, float, float, float]
+Quaternion = tuple[float, float, float, float]
+
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".pnm", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}
 )
@@ -35,8 +39,8 @@ class Sample:
     split: str | None = None
     group: str | None = None
     time: float | None = None
-    quaternion_xyzw: tuple[float, float, float, float] | None = None
-    box: tuple[float, float, float, float] | None = None
+    quaternion_xyzw: Quaternion | None = None
+    box: Corners | None = None
     intrinsics: Intrinsics | None = None
     symmetry: Symmetry | None = None
     storage: Storage = PLAIN_FILES

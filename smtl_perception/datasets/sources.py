@@ -10,19 +10,17 @@ from typing import NamedTuple
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
-from smtl_perception.datasets.bags.frames import is_bag, open_bag, read_bag_frames
+from smtl_perception.datasets.bags.files import is_bag, open_bag
+from smtl_perception.datasets.bags.frames import read_bag_frames
 from smtl_perception.datasets.bags.writer import FRAME_ID
 from smtl_perception.datasets.layouts import find_dataset
 from smtl_perception.datasets.layouts.folders import depth_beside, images_in
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
-from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.datasets.stills import is_crop, stamped
-from smtl_perception.datasets.video import read_video
+from smtl_perception.datasets.sequences import by_frame, is_crop, with_stamps
+from smtl_perception.datasets.video import VIDEO_SUFFIXES, read_video
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.answers import Result
-
-_VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
 
 
 class SourceFrame(NamedTuple):
@@ -49,10 +47,10 @@ def read_source(
     if samples is None and path.is_dir():
         samples = [Sample(image, "", depth) for image, depth in images_in(path)]
     if samples:
-        return frames_of(stamped(path, samples, fps))
+        return frames_of(with_stamps(samples, fps))
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return frames_of([Sample(path, "", depth_beside(path))])
-    if path.suffix.lower() in _VIDEO_SUFFIXES:
+    if path.suffix.lower() in VIDEO_SUFFIXES:
         return map(SourceFrame, read_video(path, fps))
     raise SmtlError(
         f"{path}: found no frames. Give an image, a folder of images, a data set, a video or a bag."
@@ -68,16 +66,16 @@ def frames_of(samples: Sequence[Sample]) -> Iterator[SourceFrame]:
         )
 
 
-def begun(shots: Iterator[SourceFrame], boxes: str) -> tuple[Iterator[SourceFrame], str]:
-    """Read the first shot now, so that a bad source fails early, and settle `auto` boxes for crops."""
-    first = list(islice(shots, 1))
-    return chain(first, shots), "image" if boxes == "auto" and first and first[0].is_crop else boxes
+def resolve_boxes(frames: Iterator[SourceFrame], boxes: str) -> tuple[Iterator[SourceFrame], str]:
+    """Read the first frame now, so that a bad source fails early. For crops, `auto` becomes `image`."""
+    first = list(islice(frames, 1))
+    return chain(first, frames), "image" if boxes == "auto" and first and first[0].is_crop else boxes
 
 
-def answer_line(index: int, shot: SourceFrame, result: Result) -> str:
-    """Spell a frame's answers as one line of JSON."""
+def answer_line(index: int, source: SourceFrame, result: Result) -> str:
+    """Format a frame's answers as one line of JSON."""
     return json.dumps(
-        {"frame": index} | ({"image": str(shot.image)} if shot.image else {}) | result.to_dict()
+        {"frame": index} | ({"image": str(source.image)} if source.image else {}) | result.to_dict()
     )
 
 

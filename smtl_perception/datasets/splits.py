@@ -40,8 +40,8 @@ def scored_part(path: Path, samples: Sequence[Sample]) -> list[Sample]:
     return part
 
 
-def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
-    """Deal whole groups, else contiguous blocks, into folds with like shares of each label.
+def assign_folds(samples: Sequence[Sample], seed: int) -> Array:
+    """Assign whole groups, or else contiguous blocks, to folds that get similar shares of each label.
 
     A sample gets -1, and is never held out, if holding it out would leave its label nothing to learn from.
     """
@@ -49,32 +49,33 @@ def deal_folds(samples: Sequence[Sample], seed: int) -> Array:
     for index, key in enumerate(_unit_keys(samples)):
         units[key].append(index)
     totals = Counter(sample.label for sample in samples)
-    loads: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
+    fold_counts: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
     folds = np.full(len(samples), -1)
     members = list(units.values())
     for choice in np.random.default_rng(seed).permutation(len(members)):
         unit = Counter(samples[index].label for index in members[choice])
-        open_folds = [
-            fold for fold in range(FOLDS) if all(loads[fold][k] + n < totals[k] for k, n in unit.items())
-        ]
-        if open_folds:
-            fold = min(
-                open_folds, key=lambda f: sum(loads[f][k] * n / totals[k] ** 2 for k, n in unit.items())
-            )
-            loads[fold].update(unit)
+        # How full each fold is of this unit's labels, among the folds that would leave some to train on.
+        fullness = {
+            fold: sum(counts[label] * count / totals[label] ** 2 for label, count in unit.items())
+            for fold, counts in enumerate(fold_counts)
+            if all(counts[label] + count < totals[label] for label, count in unit.items())
+        }
+        if fullness:
+            fold = min(fullness, key=fullness.__getitem__)
+            fold_counts[fold].update(unit)
             folds[members[choice]] = fold
     return folds
 
 
 def _unit_keys(samples: Sequence[Sample]) -> list[Hashable]:
     totals = Counter(sample.label for sample in samples)
-    seen: Counter[str] = Counter()
+    earlier: Counter[str] = Counter()
     by_image: dict[Hashable, Hashable] = {}
     keys: list[Hashable] = []
     for sample in samples:
         length = min(_BLOCK_FRAMES, max(1, totals[sample.label] // FOLDS))
-        block = sample.label, seen[sample.label] // length
-        seen[sample.label] += 1
+        block = sample.label, earlier[sample.label] // length
+        earlier[sample.label] += 1
         # Boxes of one image stay together.
         keys.append(sample.group or by_image.setdefault(sample.image, block))
     return keys

@@ -1,0 +1,1 @@
+"""Showing answers: `annotation` draws them on a frame, `tags` places their text, `video` writes MP4."""

@@ -13,7 +13,7 @@ from smtl_perception.drawing.tags import INK, Colour, Line, Tags
 from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, Result
 from smtl_perception.tasks.rotation.arithmetic import rotated_axes
 
-_WIDTH_PX = (720, 1280)
+_LONG_SIDE_RANGE_PX = (720, 1280)
 _MOST_TAGGED = 40
 _LONGEST_LABEL = 28
 _COLOURS = {
@@ -42,14 +42,14 @@ def caption(answer: LabelAnswer | ObjectAnswer) -> str:
     label = (
         answer.label if len(answer.label) <= _LONGEST_LABEL else f"{answer.label[: _LONGEST_LABEL - 3]}..."
     )
-    turned = answer.rotation_confidence if isinstance(answer, ObjectAnswer) else None
-    confidence = answer.confidence if turned is None else turned
+    rotation_confidence = answer.rotation_confidence if isinstance(answer, ObjectAnswer) else None
+    confidence = answer.confidence if rotation_confidence is None else rotation_confidence
     return f"{label}{'?' if answer.status == 'abstain' else ''} {confidence:.0%}"
 
 
 def annotate(rgb: Array, result: Result) -> Array:
     """Return a copy, at a size that can be read, with boxes, ids, labels and each rotation's axes."""
-    scale = float(np.clip(max(rgb.shape[:2]), *_WIDTH_PX)) / max(rgb.shape[:2])
+    scale = float(np.clip(max(rgb.shape[:2]), *_LONG_SIDE_RANGE_PX)) / max(rgb.shape[:2])
     canvas = resize(rgb, (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))))
     by_box: dict[Box, list[ObjectAnswer]] = defaultdict(list)
     heading: list[Line] = []

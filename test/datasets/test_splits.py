@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import FOLDS, deal_folds, part_of
+from smtl_perception.datasets.splits import FOLDS, assign_folds, part_of
 
 rows = st.lists(st.tuples(st.integers(0, 30), st.sampled_from("abc")), min_size=1, max_size=60)
 
@@ -13,7 +13,7 @@ rows = st.lists(st.tuples(st.integers(0, 30), st.sampled_from("abc")), min_size=
 @given(rows, st.booleans(), st.integers(0, 9))
 def test_no_group_or_image_is_split_and_no_label_is_held_out_whole(rows, grouped, seed):
     samples = [Sample(Path(f"{n}.png"), label, group=f"g{n // 4}" if grouped else None) for n, label in rows]
-    folds = deal_folds(samples, seed)
+    folds = assign_folds(samples, seed)
     for fold in range(FOLDS):
         held = [sample for sample, own in zip(samples, folds, strict=True) if own == fold]
         rest = [sample for sample, own in zip(samples, folds, strict=True) if own != fold]
@@ -23,7 +23,7 @@ def test_no_group_or_image_is_split_and_no_label_is_held_out_whole(rows, grouped
 
 def test_without_groups_each_label_is_cut_evenly_in_contiguous_blocks():
     samples = [Sample(Path(f"{n}.png"), "ab"[n // 120]) for n in range(240)]
-    blocks = deal_folds(samples, 0).reshape(2, 12, 10)
+    blocks = assign_folds(samples, 0).reshape(2, 12, 10)
     assert (blocks == blocks[..., :1]).all()
     assert all(np.bincount(label.ravel()).tolist() == [20] * FOLDS for label in blocks)
 

@@ -1,4 +1,3 @@
-import resource
 import subprocess
 import sys
 from fractions import Fraction
@@ -6,12 +5,22 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+import typer
+from typer.testing import CliRunner
 
-from smtl_perception.datasets.video import new_video, read_video
+from smtl_perception.cli.options import Source
+from smtl_perception.datasets.video import enable_ffmpeg_log, read_video
 from smtl_perception.errors import SmtlError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 TIMES_MS = [index * 40 for index in range(40)]
+
+
+@pytest.fixture(autouse=True)
+def default_ffmpeg_log():
+    av.logging.set_level(None)
+    yield
+    av.logging.set_level(None)
 
 
 def filmed(path, times_ms=TIMES_MS, codec="libx264", rgb=NOISE, rotation=0, options=None):
@@ -60,6 +69,7 @@ def test_a_rotation_tag_turns_an_odd_sized_picture_upright(turns, tmp_path):
 def test_a_damaged_or_cut_off_video_gives_the_rest_and_says_so(name, codec, tmp_path, caplog):
     path = filmed(tmp_path / name, codec=codec, options={"movflags": "faststart"} if "mp4" in name else None)
     whole = path.read_bytes()
+    enable_ffmpeg_log()
     middle, lost = len(whole) // 2, len(whole) // 10
     for content in whole[:middle], whole[:middle] + bytes(lost) + whole[middle + lost :]:
         caplog.clear()
@@ -77,29 +87,21 @@ def test_what_is_not_a_video_is_named(content, tmp_path):
         stamps_ms(tmp_path / "v.mp4")
 
 
-def test_written_pictures_keep_their_gaps_except_between_stills(tmp_path):
-    with new_video(tmp_path / "v.mp4", fps=2) as add:
-        for stamp_s in 50, 50.1, 53, 500, None:
-            add(NOISE, stamp_s)
-    assert stamps_ms(tmp_path / "v.mp4") == [0, 100, 3000, 3500, 4000]
+def test_reading_leaves_the_log_level_alone(tmp_path):
+    assert {av.logging.get_level() for _ in read_video(filmed(tmp_path / "v.mp4"))} == {None}
 
 
-@pytest.mark.parametrize("pictures", [2, 300])
-def test_a_full_disk_is_named_and_keeps_the_old_video(pictures, tmp_path):
-    def write():
-        with new_video(tmp_path / "v.mp4", replace=True) as add:
-            for index in range(pictures):
-                add(np.roll(NOISE, index * 1001), None)
+def test_a_command_reports_damage_that_only_ffmpeg_logs(tmp_path, caplog):
+    path = filmed(tmp_path / "v.mkv")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    app = typer.Typer()
 
-    (tmp_path / "v.mp4").write_bytes(b"old")
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, before[1]))
-    try:
-        with pytest.raises(SmtlError, match=r"v\.mp4 was not written .* Make room"):
-            write()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+    @app.command()
+    def read(source: Source):
+        list(read_video(source))
+
+    assert CliRunner().invoke(app, [str(path)]).exit_code == 0
+    assert "v.mkv is damaged or cut off" in caplog.text
 
 
 def test_pyav_is_loaded_only_for_a_video():

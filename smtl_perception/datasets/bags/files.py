@@ -36,7 +36,7 @@ def is_bag(path: Path) -> bool:
     return path.name.endswith(_ROS1_SUFFIXES + _ROS2_SUFFIXES)
 
 
-class Record(NamedTuple):
+class BagRecord(NamedTuple):
     """A serialised message, and when it was recorded."""
 
     channel: Channel
@@ -44,7 +44,7 @@ class Record(NamedTuple):
     content: bytes
 
 
-class _File:
+class _StorageFile:
     """One storage file, read by rosbags through its index, and scanned from where that fails."""
 
     def __init__(self, stored: Path, stack: ExitStack) -> None:
@@ -66,24 +66,24 @@ class _File:
         if self._reader is None:
             self.channels = self._scanned_channels()
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str]) -> Iterator[BagRecord]:
         wanted = {number for number, channel in self.channels.items() if channel.topic in topics}
-        given: Counter[int] = Counter()
+        yielded: Counter[int] = Counter()
         if self._reader and wanted:
             entries = [entry for entry in self._reader.connections if entry.id in wanted]
             with suppress(Exception), closing(self._reader.messages(entries)) as messages:
                 for entry, time_ns, content in messages:
-                    yield Record(self.channels[entry.id], time_ns, content)
-                    given[entry.id] += 1
-                if given.total() < sum(entry.msgcount for entry in entries):
+                    yield BagRecord(self.channels[entry.id], time_ns, content)
+                    yielded[entry.id] += 1
+                if yielded.total() < sum(entry.msgcount for entry in entries):
                     self._warn()
                 return
             self._scanned_channels()
         for found in self._scan if wanted else ():
             if found and found[0] in wanted:
-                given[found[0]] -= 1
-                if given[found[0]] < 0:
-                    yield Record(self.channels[found[0]], *found[1:])
+                yielded[found[0]] -= 1
+                if yielded[found[0]] < 0:
+                    yield BagRecord(self.channels[found[0]], *found[1:])
 
     @cached_property
     def _scan(self) -> SqliteScan | StreamScan:
@@ -118,14 +118,14 @@ class _File:
 class Bag:
     """An open bag, whose every failure to read is an SmtlError."""
 
-    def __init__(self, path: Path, parts: list[_File]) -> None:
+    def __init__(self, path: Path, parts: list[_StorageFile]) -> None:
         channels = [channel for part in parts for channel in part.channels.values()]
         self.path, self._parts = path, parts
         self.is_ros1 = not path.is_dir() and path.name.endswith(_ROS1_SUFFIXES)
         self.types = {channel.topic: channel.msgtype for channel in channels}
         self._definitions = {channel.msgtype: channel.ros1_definition for channel in channels}
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str]) -> Iterator[BagRecord]:
         """Yield the topics' serialised messages with their times of recording."""
         with reading(self.path):
             for record in (record for part in self._parts for record in part.records(topics)):
@@ -185,7 +185,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
         raise SmtlError(f"{path} is not a bag. Give a rosbag2 folder, or a .bag, .db3 or .mcap file.")
     with ExitStack() as stack:
         with reading(path):
-            parts = [_File(file, stack) for file in _recorded_files(path)]
+            parts = [_StorageFile(file, stack) for file in _recorded_files(path)]
         if not any(part.channels for part in parts):
             raise SmtlError(f"{path} is not a bag, or ends before its first message. Copy it again.")
         yield Bag(path, parts)
@@ -199,7 +199,7 @@ def _recorded_files(path: Path) -> list[Path]:
             files = [path / Path(name).name for name in names]
             if files and all(file.is_file() for file in files):
                 return files
-        _log.warning("%s was cut off: it lacks a sound %s, or a file that this lists.", path, _METADATA)
+        _log.warning("%s was cut off: it lacks a valid %s, or a file that this lists.", path, _METADATA)
     return _storage_files(path)
 
 

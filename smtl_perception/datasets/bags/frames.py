@@ -22,22 +22,9 @@ from smtl_perception.camera.messages import (
 )
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S, Pair, Pairer
 from smtl_perception.camera.selection import CameraSelector
-from smtl_perception.datasets.bags.files import Bag, is_bag, open_bag
+from smtl_perception.datasets.bags.files import Bag, open_bag
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC, TRUTH_TYPE, FrameTruth, parse_truth
-from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.errors import SmtlError
-
-__all__ = [
-    "Bag",
-    "BagFrame",
-    "camera_topics",
-    "info_topic",
-    "is_bag",
-    "open_bag",
-    "read_bag_frames",
-    "read_frames",
-    "write_bag",
-]
 
 _INFRARED = re.compile(r"(^|[/_])(infra(red)?|ir)_?\d?([/_]|$)", re.IGNORECASE)
 _log = logging.getLogger(__name__)
@@ -54,7 +41,7 @@ class BagFrame(NamedTuple):
 def read_frames(path: Path, rgb_topic: str | None = None, depth_topic: str | None = None) -> Iterator[Frame]:
     """Yield a frame for every colour image, or a warning if it is broken. `depth_topic=''` ignores depth."""
     with open_bag(path) as bag:
-        yield from (take.frame for take in read_bag_frames(bag, rgb_topic, depth_topic))
+        yield from (item.frame for item in read_bag_frames(bag, rgb_topic, depth_topic))
 
 
 def read_bag_frames(
@@ -63,7 +50,7 @@ def read_bag_frames(
     depth_topic: str | None = None,
     wanted: Callable[[float], object] = lambda _: True,
 ) -> Iterator[BagFrame]:
-    """Do the same for an open bag and the stamps that are `wanted`, and keep each frame's origin."""
+    """Yield an open bag's frames whose stamps are `wanted`, each with its messages and its truth."""
     rgb_topic, depth_topic = camera_topics(bag, rgb_topic, depth_topic)
     warned: set[str] = set()
     truths: dict[int, FrameTruth] = {}

@@ -24,7 +24,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["Channel", "Found", "StreamScan", "zstd"]
+__all__ = ["Channel", "ScannedMessage", "StreamScan", "zstd"]
 
 _ROS1_MAGIC, _MCAP_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
@@ -45,7 +45,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
 }
 _DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstd.ZstdError)
 # A message's channel number, time in nanoseconds and bytes; None where something is missing.
-Found = tuple[int, int, bytes] | None
+ScannedMessage = tuple[int, int, bytes] | None
 
 
 class Channel(NamedTuple):
@@ -65,7 +65,7 @@ class StreamScan:
         self._file, self._is_mcap = file, file.suffix == ".mcap"
         self._record = self._mcap_record if self._is_mcap else self._ros1_record
 
-    def __iter__(self) -> Iterator[Found]:
+    def __iter__(self) -> Iterator[ScannedMessage]:
         with self._file.open("rb") as stream:
             stream.seek(len(_MCAP_MAGIC if self._is_mcap else _ROS1_MAGIC))
             while stream.peek(1):
@@ -86,14 +86,14 @@ class StreamScan:
                 pattern = _MCAP_MESSAGE_START
             return found.start() if (found := pattern.search(content, after)) else len(content)
 
-    def _ros1_record(self, stream: BinaryIO) -> Iterator[Found]:
-        header = _ros1_fields(_counted(stream))
+    def _ros1_record(self, stream: BinaryIO) -> Iterator[ScannedMessage]:
+        header = _ros1_fields(_length_prefixed(stream))
         if header[b"op"] == _ROS1_CHUNK:
             (plain_size,) = struct.unpack("<I", header[b"size"])
             (size,) = _unpack(stream, "<I")
             yield from self._chunk(stream, header[b"compression"], size, plain_size)
             return
-        content, number = _counted(stream), int.from_bytes(header.get(b"conn", b""), "little")
+        content, number = _length_prefixed(stream), int.from_bytes(header.get(b"conn", b""), "little")
         if header[b"op"] == _ROS1_CONNECTION:
             fields = _ros1_fields(content)
             kind, definition = fields[b"type"].decode(), fields[b"message_definition"].decode()
@@ -102,20 +102,20 @@ class StreamScan:
             seconds, nanoseconds = struct.unpack("<II", header[b"time"])
             yield number, seconds * 10**9 + nanoseconds, content
 
-    def _mcap_record(self, stream: BinaryIO) -> Iterator[Found]:
+    def _mcap_record(self, stream: BinaryIO) -> Iterator[ScannedMessage]:
         kind, size = _unpack(stream, "<BQ")
         if kind == _MCAP_CHUNK:
             _, _, plain_size, checksum = _unpack(stream, "<QQQI")
-            compression, (size,) = _counted(stream), _unpack(stream, "<Q")
+            compression, (size,) = _length_prefixed(stream), _unpack(stream, "<Q")
             yield from self._chunk(stream, compression, size, plain_size, checksum)
             return
         body = BytesIO(_exactly(stream, size + len(_MCAP_MAGIC) * (kind == _MCAP_FOOTER)))
         if kind == _MCAP_SCHEMA:
             (number,) = _unpack(body, "<H")
-            self._schemas[number] = _counted(body).decode()
+            self._schemas[number] = _length_prefixed(body).decode()
         elif kind == _MCAP_CHANNEL:
             number, schema = _unpack(body, "<HH")
-            topic, encoding = _counted(body).decode(), _counted(body).decode()
+            topic, encoding = _length_prefixed(body).decode(), _length_prefixed(body).decode()
             name = self._schemas.get(schema, "no schema")
             self.channels[number] = Channel(topic, name if encoding == "cdr" else f"{name} in {encoding}")
         elif kind == _MCAP_MESSAGE:
@@ -126,8 +126,8 @@ class StreamScan:
 
     def _chunk(
         self, stream: BinaryIO, codec: bytes, size: int, plain_size: int, crc: int = 0
-    ) -> Iterator[Found]:
-        """Read a chunk that is sound or only cut off. The one that ROS 1 was writing has sizes of 0."""
+    ) -> Iterator[ScannedMessage]:
+        """Read a chunk that is intact or only cut off. The one that ROS 1 was writing has sizes of 0."""
         content = stream.read(min(size or _MAX_RECORD_BYTES, _MAX_RECORD_BYTES))
         is_whole = len(content) == size
         if codec not in (b"", b"none"):
@@ -143,7 +143,7 @@ class StreamScan:
 def _ros1_fields(content: bytes) -> dict[bytes, bytes]:
     stream, fields = BytesIO(content), {}
     while stream.tell() < len(content):
-        name, value = _counted(stream).split(b"=", 1)
+        name, value = _length_prefixed(stream).split(b"=", 1)
         fields[name] = value
     return fields
 
@@ -158,5 +158,5 @@ def _unpack(stream: BinaryIO, layout: str) -> tuple[Any, ...]:
     return struct.unpack(layout, stream.read(struct.calcsize(layout)))
 
 
-def _counted(stream: BinaryIO) -> bytes:
+def _length_prefixed(stream: BinaryIO) -> bytes:
     return _exactly(stream, *_unpack(stream, "<I"))

@@ -9,20 +9,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import stamp_s
 from smtl_perception.camera.regions import Box, most_central
-from smtl_perception.datasets.bags.frames import (
-    Bag,
-    BagFrame,
-    camera_topics,
-    is_bag,
-    open_bag,
-    read_bag_frames,
-)
-from smtl_perception.datasets.bags.spans import Span, Timeline, has_spans, read_spans
-from smtl_perception.datasets.bags.storage import KeptMessages
+from smtl_perception.datasets.bags.files import Bag, is_bag, open_bag
+from smtl_perception.datasets.bags.frames import BagFrame, camera_topics, read_bag_frames
+from smtl_perception.datasets.bags.spans import Span, SpanIndex, has_spans, read_spans
+from smtl_perception.datasets.bags.storage import MessageStore
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC
+from smtl_perception.datasets.files.listing import files_of
 from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split
@@ -60,7 +57,7 @@ def read_bag_samples(path: Path, split: str | None = None) -> list[Sample] | Non
         else:
             default = default or (path if is_bag(path) else _bag_for(table))
             spans[default].append(span)
-    return _alike_in_depth([x for file, some in spans.items() for x in _by_spans(file, some)], table)
+    return _with_uniform_depth([x for file, some in spans.items() for x in _by_spans(file, some)], table)
 
 
 def _table_for(path: Path) -> Path | None:
@@ -77,7 +74,7 @@ def _table_for(path: Path) -> Path | None:
 
 
 def _only_table(folder: Path, most_bags: float = math.inf) -> Path | None:
-    tables = [file for file in sorted(folder.glob("[!.]*")) if file.suffix.lower() in _TABLE_SUFFIXES]
+    tables = files_of(folder, *_TABLE_SUFFIXES)
     if not tables or not 0 < len(_bags_in(folder)) <= most_bags:
         return None
     if len(tables := [file for file in tables if has_spans(file)]) > 1:
@@ -102,23 +99,13 @@ def _bag_for(table: Path) -> Path:
 
 def _by_truth(bag: Bag) -> list[Sample]:
     samples: list[Sample] = []
-    store = KeptMessages()
-    for number, take in enumerate(read_bag_frames(bag) if TRUTH_TOPIC in bag.types else ()):
-        if take.truth:
-            base = _sample(store, bag.path / str(number), take.truth.image, take)
-            samples += [
-                replace(
-                    base,
-                    label=x.label,
-                    split=x.split,
-                    group=x.group,
-                    box=x.box,
-                    quaternion_xyzw=x.quaternion_xyzw,
-                    symmetry=x.symmetry,
-                    original=x.fingerprint,
-                )
-                for x in take.truth.samples
-            ]
+    store = MessageStore()
+    for number, item in enumerate(read_bag_frames(bag) if TRUTH_TOPIC in bag.types else ()):
+        if item.truth:
+            base = _sample(store, bag.path / str(number), item.truth.image, item)
+            for truth in item.truth.samples:
+                fields = asdict(truth)
+                samples.append(replace(base, original=fields.pop("fingerprint"), **fields))
     if not samples:
         raise SmtlError(
             f"{bag.path}: the bag has no labels. Put a table {bag.path.stem}.csv beside it, "
@@ -128,19 +115,19 @@ def _by_truth(bag: Bag) -> list[Sample]:
 
 
 def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
-    store, finder, used = KeptMessages(), ObjectFinder(), set()
+    store, finder, used = MessageStore(), ObjectFinder(), set()
     with open_bag(file) as bag:
         given = (
             next(filter(None, (x.row.text(c) for x in spans)), None) for c in ("rgb_topic", "depth_topic")
         )
         rgb_topic, depth_topic = camera_topics(bag, *given)
         stamps_s = [stamp_s(message) for _, _, message in bag.messages([rgb_topic])]
-        timeline = Timeline(spans, stamps_s[0], max(stamps_s))
-        for number, take in enumerate(read_bag_frames(bag, rgb_topic, depth_topic, timeline.at)):
-            if span := timeline.at(stamp_s(take.pair.colour)):
+        timeline = SpanIndex(spans, stamps_s[0], max(stamps_s))
+        for number, item in enumerate(read_bag_frames(bag, rgb_topic, depth_topic, timeline.at)):
+            if span := timeline.at(stamp_s(item.pair.colour)):
                 used.add(span.row.line)
-                base = _sample(store, file / str(number), "colour", take)
-                box = _shown_object(finder, take.frame)
+                base = _sample(store, file / str(number), "colour", item)
+                box = _central_object(finder, item.frame)
                 yield replace(base, label=span.label, split=span.split, group=span.group, box=box)
     extent = f"{file} has images for {max(stamps_s) - stamps_s[0]:.1f} s from the stamp {stamps_s[0]:.3f}"
     unused = [span for span in spans if span.row.line not in used]
@@ -152,8 +139,8 @@ def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
         _log.warning("%s", span.row.error(f"the span holds no frame. {extent}."))
 
 
-def _sample(store: KeptMessages, folder: Path, name: str, take: BagFrame) -> _BagSample:
-    frame, pair = take.frame, take.pair
+def _sample(store: MessageStore, folder: Path, name: str, item: BagFrame) -> _BagSample:
+    frame, pair = item.frame, item.pair
     return _BagSample(
         image=store.keep(folder / "rgb" / Path(name).name, pair.colour),
         label="",
@@ -164,19 +151,23 @@ def _sample(store: KeptMessages, folder: Path, name: str, take: BagFrame) -> _Ba
     )
 
 
-def _shown_object(finder: ObjectFinder, frame: Frame) -> Box | None:
+def _central_object(finder: ObjectFinder, frame: Frame) -> Box | None:
     """Pick, of the boxes that the node would find, the one nearest to the middle. None is the image."""
     box = most_central((found.box for found in finder.find(frame)[1] or []), frame.size)
     return None if box == (0, 0, *frame.size) else box
 
 
-def _alike_in_depth(samples: list[Sample], table: Path) -> list[Sample]:
-    """Leave out the odd frame with no depth, or else the odd depth: a task takes depth always or never."""
-    deep = [sample for sample in samples if sample.depth]
-    if len(deep) in (0, len(samples)):
+def _with_uniform_depth(samples: list[Sample], table: Path) -> list[Sample]:
+    """Give every sample depth or none, as most have it, because a task takes depth always or never."""
+    with_depth = [sample for sample in samples if sample.depth]
+    if len(with_depth) in (0, len(samples)):
         return samples
-    if len(deep) * 2 >= len(samples):
-        _log.warning("%s: frames left out because they have no depth: %d.", table, len(samples) - len(deep))
-        return deep
-    _log.warning("%s: only %d of %d frames have depth, so it is not used.", table, len(deep), len(samples))
+    if len(with_depth) * 2 >= len(samples):
+        _log.warning(
+            "%s: frames left out because they have no depth: %d.", table, len(samples) - len(with_depth)
+        )
+        return with_depth
+    _log.warning(
+        "%s: only %d of %d frames have depth, so it is not used.", table, len(with_depth), len(samples)
+    )
     return [replace(sample, depth=None, box=None) for sample in samples]

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtl_perception.datasets.files.spelling import normal_text
-from smtl_perception.datasets.files.table import Row, header_of, read_table
+from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, header_of, read_table
 from smtl_perception.datasets.sample import SPLITS
 from smtl_perception.errors import SmtlError
 
 _COLUMNS = ("start", "end", "label")
 _CLOCKS = ("elapsed", "stamp")
-_CLOCK_FACE = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_HOURS_MINUTES_SECONDS = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 # Less than any two frames are apart, and more than a float loses of today's time.
 _ROUNDING_S = 1e-5
 # Typed times are rounded, and may lie a little outside the bag.
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     label: str
     split: str | None
     group: str | None
-    row: Row
+    row: CsvRow
 
 
 def has_spans(table: Path) -> bool:
@@ -43,15 +43,14 @@ def has_spans(table: Path) -> bool:
 
 def read_spans(table: Path) -> list[Span]:
     """Read and check every row."""
-    spans = [_span(row) for row in read_table(table, _COLUMNS, numeric=("start", "end"))]
+    rows = read_table(table, _COLUMNS, numeric=("start", "end"))
+    spans = [_span(row) for row in filled_on_all_or_none(rows, "split")]
     if not spans:
         raise SmtlError(f"{table} lists no spans. Add rows such as 0,12.5,Kitchen.")
-    if 0 < len(blank := [span for span in spans if not span.split]) < len(spans):
-        raise blank[0].row.error("split is empty. Fill it in on every row, or on none.")
     return spans
 
 
-class Timeline:
+class SpanIndex:
     """One bag's spans, whose times are header stamps or count from its first colour image."""
 
     def __init__(self, spans: Sequence[Span], first_stamp_s: float, last_stamp_s: float) -> None:
@@ -77,7 +76,7 @@ class Timeline:
         return self.spans[index] if index >= 0 and stamp_s + _ROUNDING_S < self.spans[index].end_s else None
 
 
-def _span(row: Row) -> Span:
+def _span(row: CsvRow) -> Span:
     start_s, end_s = _seconds(row, "start"), _seconds(row, "end")
     if end_s <= start_s:
         raise row.error(f"the span ends at {row.text('end')}, which is not after its start. Correct it.")
@@ -86,9 +85,9 @@ def _span(row: Row) -> Span:
     return Span(start_s, end_s, clock, row.label(), split, group or None, row)
 
 
-def _seconds(row: Row, column: str) -> float:
-    if face := _CLOCK_FACE.fullmatch(row.text(column) or ""):
-        return int(face[1] or 0) * 3600 + int(face[2]) * 60 + float(face[3].replace(",", "."))
+def _seconds(row: CsvRow, column: str) -> float:
+    if parts := _HOURS_MINUTES_SECONDS.fullmatch(row.text(column) or ""):
+        return int(parts[1] or 0) * 3600 + int(parts[2]) * 60 + float(parts[3].replace(",", "."))
     if (numbers := row.numbers(column)) is None:
         raise row.error(f"{column} is empty. Give seconds, such as 75.5 or 1:15.5.")
     return numbers[0]

@@ -13,11 +13,11 @@ from typing import Any
 
 import apsw
 
-from smtl_perception.datasets.bags.salvage import Channel, Found
+from smtl_perception.datasets.bags.salvage import Channel, ScannedMessage
 
 _TABLE_LEAF = b"\x0d"
 # Leaves of the other tables have text in one of these columns.
-_PLACES = """SELECT timestamp, id, topic_id FROM messages NOT INDEXED
+_LOCATIONS = """SELECT timestamp, id, topic_id FROM messages NOT INDEXED
     WHERE typeof(topic_id) = 'integer' AND typeof(timestamp) = 'integer' AND typeof(data) = 'blob'"""
 
 
@@ -34,7 +34,7 @@ def _page_bytes(file: Path) -> int:
     return 1 << 16 if size < 512 else size  # The format spells 65536 as 1.
 
 
-class _Database(apsw.VFSFile):
+class _RemappedFile(apsw.VFSFile):
     """The file's whole pages, of which some are read from other offsets."""
 
     size: int
@@ -66,15 +66,17 @@ class SqliteScan(apsw.VFS):
         roots = self._rows("SELECT rootpage FROM sqlite_master WHERE name = 'messages'")
         self._root = (roots[0][0] - 1) * page_bytes if roots else -1
         self.channels = {row[0]: Channel(*row[1:]) for row in self._rows("SELECT id, name, type FROM topics")}
-        places = {row[1]: (*row, 0) for row in self._rows(_PLACES)}
+        locations = {row[1]: (*row, 0) for row in self._rows(_LOCATIONS)}
         with file.open("rb") as pages:
             for offset in range(page_bytes, self._size, page_bytes):
                 if os.pread(pages.fileno(), 1, offset) == _TABLE_LEAF:
-                    places |= {x[1]: (*x, offset) for x in self._rows(_PLACES, offset) if x[1] not in places}
-        self._places = sorted(places.values())
+                    locations |= {
+                        x[1]: (*x, offset) for x in self._rows(_LOCATIONS, offset) if x[1] not in locations
+                    }
+        self._locations = sorted(locations.values())
 
-    def __iter__(self) -> Iterator[Found]:
-        for time_ns, row, topic, leaf in self._places:
+    def __iter__(self) -> Iterator[ScannedMessage]:
+        for time_ns, row, topic, leaf in self._locations:
             for (content,) in self._rows("SELECT data FROM messages WHERE id = ?", leaf, row):
                 yield topic, time_ns, content
         if self._is_damaged:
@@ -88,7 +90,7 @@ class SqliteScan(apsw.VFS):
 
     def xOpen(self, name: Any, flags: list[int]) -> apsw.VFSFile:  # noqa: N802
         """Open the file for SQLite."""
-        database = _Database("unix-none", name, flags)
+        database = _RemappedFile("unix-none", name, flags)
         database.size, database.moved = self._size, self._moved
         return database
 

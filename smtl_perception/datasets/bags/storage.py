@@ -16,17 +16,17 @@ from smtl_perception.camera.decoding import decode_colour, decode_depth
 from smtl_perception.errors import SmtlError
 
 
-class KeptMessages:
+class MessageStore:
     """Images as recorded, in a nameless temporary file, since a bag is slow to read out of order."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as its samples.
         weakref.finalize(self, self._file.close)
-        self._places: dict[Path, tuple[Any, int, int]] = {}
+        self._locations: dict[Path, tuple[Any, int, int]] = {}
 
     def keep(self, path: Path, message: Any) -> Path:
         """Store a message under a path, and return that."""
-        self._places[path] = replace(message, data=None), self._file.tell(), len(message.data)
+        self._locations[path] = replace(message, data=None), self._file.tell(), len(message.data)
         try:
             rest = memoryview(message.data)
             while rest:
@@ -48,8 +48,8 @@ class KeptMessages:
 
     def content(self, path: Path) -> bytes:
         """Return the message's data."""
-        _, offset, size = self._places[path]
+        _, offset, size = self._locations[path]
         return os.pread(self._file.fileno(), size, offset)
 
     def _message(self, path: Path) -> Any:
-        return replace(self._places[path][0], data=np.frombuffer(self.content(path), np.uint8))
+        return replace(self._locations[path][0], data=np.frombuffer(self.content(path), np.uint8))

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 
 import msgspec
 
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sample import Corners, Quaternion, Sample
 from smtl_perception.tasks.rotation.symmetry import Symmetry
 
 TRUTH_TOPIC = "/truth"
 TRUTH_TYPE = "std_msgs/msg/String"
 
 
-class Labelled(msgspec.Struct, omit_defaults=True):
+class SampleTruth(msgspec.Struct, omit_defaults=True):
     """One sample of a frame. The fingerprint is its original's, which tells if a pack was trained on it."""
 
     label: str
     split: str | None = None
     group: str | None = None
-    box: tuple[float, float, float, float] | None = None
-    quaternion_xyzw: tuple[float, float, float, float] | None = None
+    box: Corners | None = None
+    quaternion_xyzw: Quaternion | None = None
     symmetry: Symmetry | None = None
     fingerprint: int | None = None
 
@@ -30,13 +30,13 @@ class FrameTruth(msgspec.Struct):
 
     stamp: float
     image: str
-    samples: list[Labelled]
+    samples: list[SampleTruth]
 
 
 def truth_text(stamp_s: float, rows: Sequence[Sample]) -> str:
     """Describe one frame's samples."""
     samples = [
-        Labelled(x.label, x.split, x.group, x.box, x.quaternion_xyzw, x.symmetry, x.fingerprint())
+        SampleTruth(x.label, x.split, x.group, x.box, x.quaternion_xyzw, x.symmetry, x.fingerprint())
         for x in rows
     ]
     # A layout may give NumPy's numbers, and a file's name need not be valid text.

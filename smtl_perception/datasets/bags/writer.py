@@ -23,10 +23,10 @@ from smtl_perception.datasets.bags.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_t
 from smtl_perception.datasets.files.storage import PLAIN_FILES, millimetres
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.datasets.stills import pause_s
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged
+from smtl_perception.stamps import pause_s
 
 FRAME_ID = "camera_optical_frame"
 LATEST_STAMP_S = 2**31 - 1
@@ -99,8 +99,10 @@ def new_bag(path: Path) -> Iterator[CameraWriter]:
             "already exists" if path.exists() else "would be taken for a ROS 1 file, but is a rosbag2 folder"
         )
         raise SmtlError(f"{path} {why}. Choose another name.")
-    if odd := set("?#%") & set(str(path)):  # rosbags opens the database by an unquoted URI.
-        raise SmtlError(f"{path}: a bag cannot be written to a path with {min(odd)!r}. Choose another name.")
+    if unsafe := set("?#%") & set(str(path)):  # rosbags opens the database by an unquoted URI.
+        raise SmtlError(
+            f"{path}: a bag cannot be written to a path with {min(unsafe)!r}. Choose another name."
+        )
     connections: dict[str, Connection] = {}
 
     def record(topic: str, message_type: str, time_ns: int, content: bytes) -> None:

@@ -17,8 +17,10 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO
 from weakref import finalize
 
-from smtl_perception.datasets.files.storage import ImageFiles, check_length
+from smtl_perception.datasets.files.storage import ImageFiles
+from smtl_perception.datasets.files.text import check_length
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import FileVersion, file_version
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _lock = threading.Lock()
@@ -33,21 +35,20 @@ class TarImages(ImageFiles):
     def files(self) -> list[Path]:
         """List the archive's plain files."""
         with _lock:
-            return [self.archive / name for name in self._contents().spans]
+            return [self.archive / name for name in self._index().spans]
 
     def content(self, path: Path) -> bytes:
         """Return a file's bytes, in a time that does not depend on where it lies."""
         with _lock:
-            contents = self._contents()
-            plain, span = contents.plain, contents.spans.get(path.relative_to(self.archive))
+            index = self._index()
+            plain, span = index.plain, index.spans.get(path.relative_to(self.archive))
         if span is None:
             raise SmtlError(f"{path}: the archive has changed, and no longer holds this file. Start again.")
         check_length(path, span[0])
         return os.pread(plain.fileno(), *span)
 
-    def _contents(self) -> _Contents:
-        status = self.archive.stat()
-        return _contents(self.archive.absolute(), (status.st_ino, status.st_size, status.st_mtime_ns))
+    def _index(self) -> _TarIndex:
+        return _index(self.archive.absolute(), file_version(self.archive))
 
 
 def is_tar(path: Path) -> bool:
@@ -55,7 +56,7 @@ def is_tar(path: Path) -> bool:
     return path.name.lower().endswith(TAR_SUFFIXES) and path.is_file()
 
 
-class _Contents:
+class _TarIndex:
     """Where an archive's files lie: a size and an offset for each name."""
 
     def __init__(self, archive: Path) -> None:
@@ -68,7 +69,7 @@ class _Contents:
                     self.spans[name] = member.size, member.offset_data
                 elif member.islnk() and (span := self.spans.get(Path(member.linkname.lstrip("/")))):
                     self.spans[name] = span
-            # tarfile takes a cut or spoilt header for the archive's end, which is a block of zeros.
+            # tarfile takes a cut or damaged header for the archive's end, which is a block of zeros.
             tar.fileobj.seek(tar.offset)
             if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise tarfile.ReadError
@@ -89,8 +90,8 @@ class _Contents:
 
 
 @lru_cache(maxsize=4)
-def _contents(archive: Path, _version: tuple[int, int, int]) -> _Contents:
-    return _Contents(archive)
+def _index(archive: Path, _version: FileVersion) -> _TarIndex:
+    return _TarIndex(archive)
 
 
 @contextmanager

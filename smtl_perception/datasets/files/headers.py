@@ -54,6 +54,12 @@ def read_header(path: Path, file: IO[bytes]) -> ImageHeader:
     return header
 
 
+def image_header(image: Path) -> ImageHeader:
+    """Read an image file's size and orientation."""
+    with image.open("rb") as file:
+        return read_header(image, file)
+
+
 def check_size(path: Path, width: int, height: int, what: str = "the image") -> None:
     """Refuse an image that has too many pixels."""
     if width * height > MAX_PIXELS:
@@ -80,7 +86,7 @@ def _other_header(file: IO[bytes]) -> ImageHeader:
 
 def _orientation(content: bytes) -> int:
     exif = Image.Exif()
-    # Spoilt metadata does not spoil a photo.
+    # A photo with damaged metadata is still usable.
     with suppress(*_UNREADABLE):
         exif.load(content)
         if exif[ExifTags.Base.Orientation] in range(1, 9):

@@ -10,7 +10,7 @@ from smtl_perception.errors import SmtlError
 
 
 def folded(name: str) -> str:
-    """Spell alike the names that Windows or macOS takes for one file."""
+    """Normalise a file name, so that names which Windows or macOS takes for one file are equal."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -30,7 +30,7 @@ class Paths:
         return path if path.exists() else self._respelt(path)
 
     def _moved(self, path: PureWindowsPath) -> Path:
-        """Take the root for a copy of a Windows folder: the same for every path, so none is mixed up."""
+        """Find a Windows path, taking the root for a copy of one folder that all such paths share."""
         if self._windows_root is None:
             tails = ((x, self.find(path.relative_to(x).as_posix())) for x in reversed(path.parents))
             self._windows_root = next((folder for folder, tail in tails if tail.exists()), None)

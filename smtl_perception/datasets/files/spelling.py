@@ -18,7 +18,7 @@ def trimmed(text: str) -> str:
 
 
 def normal_text(text: str) -> str:
-    """Spell alike the text that looks alike: plain spaces, none outside, and accents composed."""
+    """Normalise text, so that what looks alike is equal: trim it, compose accents and use plain spaces."""
     return unicodedata.normalize("NFC", trimmed(text)).replace("\N{NO-BREAK SPACE}", " ")
 
 
@@ -28,7 +28,7 @@ def is_one_line(label: str) -> bool:
 
 
 def check_spellings(data: Path, taught: set[str], others: set[str]) -> None:
-    """Refuse a label that is most likely a slip for a taught one."""
+    """Refuse a label that is most likely a misspelling of a taught one."""
     spellings: dict[str, str] = {}
     for label in (*sorted(taught), *sorted(others - taught)):
         plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")

@@ -14,10 +14,9 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, declared_size
 from smtl_perception.datasets.files.headers import check_size, damaged, read_header
-from smtl_perception.datasets.files.text import decoded
+from smtl_perception.datasets.files.text import read_bytes
 from smtl_perception.errors import SmtlError
 
-MAX_BYTES = 1 << 30
 # These do not say their size, their unit, or whether depth runs along the axis or along each ray.
 UNREADABLE_DEPTH_SUFFIXES = (".exr", ".pfm", ".npz", ".raw", ".bin", ".h5", ".hdf5", ".mat", ".pt", ".pkl")
 # No depth camera sees only what is further than this, or anything nearer than as many millimetres.
@@ -81,26 +80,6 @@ class ImageFiles:
 
 
 PLAIN_FILES = ImageFiles()
-
-
-def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
-    """Read a file that a data set lists."""
-    try:
-        check_length(path, path.stat().st_size, most_bytes)
-        return path.read_bytes()
-    except OSError as error:
-        raise SmtlError(f"{path}: cannot read the file ({error.strerror}). Check the path.") from error
-
-
-def check_length(path: Path, size_bytes: int, most_bytes: int = MAX_BYTES) -> None:
-    """Refuse a file that is too large, before it is read."""
-    if size_bytes > most_bytes:
-        raise SmtlError(f"{path}: the file is over the limit of {most_bytes >> 20} MiB. Make it smaller.")
-
-
-def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
-    """Read a text file, in whichever encoding it was saved."""
-    return decoded(path, read_bytes(path, most_bytes))
 
 
 def millimetres(depth_m: Array) -> Array:

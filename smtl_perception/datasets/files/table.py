@@ -1,4 +1,4 @@
-"""The one reader of users' tables."""
+"""Reading CSV tables as spreadsheets save them: any delimiter, title rows and decimal commas."""
 
 from __future__ import annotations
 
@@ -7,34 +7,40 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from smtl_perception.datasets.files.spelling import is_one_line, normal_text, trimmed
-from smtl_perception.datasets.files.storage import read_text
-from smtl_perception.datasets.files.text import lines_of, start_of
+from smtl_perception.datasets.files.text import lines_of, read_text, start_of
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 256 << 20
 _MAX_LINE = 1 << 20
 _HEADER_WITHIN_ROWS = 20
 _MAYBE_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,])\d{3}")
+# What spreadsheets save for a formula that failed. Most translations end in ! or ?, as #REF! does.
+_FORMULA_ERROR = re.compile(
+    r"#(N/[ABD]|N\.A\.|NV|I/T|\u041d/\u0414|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA"
+    r"|[¡¿]?[A-ZÀ-Ž\u0410-\u042f][A-ZÀ-Ž\u0410-\u042f_./0]{1,20}[!?])\Z|Err:[57]\d\d\Z"
+)
 # Apostrophes count, so that text which really starts with one is read back whole.
-_FORMULA = re.compile(r"'*[=+\-@]")
+_NEEDS_APOSTROPHE = re.compile(rf"'*([=+\-@]|{_FORMULA_ERROR.pattern})")
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     """A row's `cells` by their columns' names, and its `values` in order, with those that have no header."""
 
-    table: Table
+    table: CsvTable
     line: int
     cells: dict[str, str]
     values: list[str]
+    # The cells as they were saved, with any apostrophe that marks one as text.
+    saved: list[str]
 
     def error(self, message: str) -> SmtlError:
         """Return an error that points at this row."""
@@ -48,6 +54,11 @@ class Row:
         """Return the label, spelt as every source of labels spells it."""
         if not (label := normal_text(self.text("label") or "")):
             raise self.error("label is empty. Fill it in, or remove the row.")
+        if _FORMULA_ERROR.match(self.saved[self.table.columns.index("label")]):
+            raise self.error(
+                f"the label {label} is a spreadsheet's formula error. Correct the formula, "
+                f"or write '{label} if that is the label."
+            )
         if not is_one_line(label):
             raise self.error(f"the label {label!r} holds a control character. Remove it.")
         return label
@@ -81,7 +92,7 @@ class Row:
         return value
 
 
-class Table:
+class CsvTable:
     """The rows below the header that has the `required` columns. They are parsed as they are asked for."""
 
     def __init__(self, file: Path, text: str, required: Sequence[str], numeric: Sequence[str] = ()) -> None:
@@ -89,20 +100,21 @@ class Table:
         for delimiter in ",;\t|":
             titles: list[str] = []
             for _, header in islice(_records(file, text[:_MAX_LINE], delimiter), _HEADER_WITHIN_ROWS):
-                if set(required) <= set(columns := [name.lower() for name in header]):
-                    self.header, self.columns = header, columns
+                if set(required) <= set(columns := [_unescaped(name).lower() for name in header]):
+                    self.header, self.columns = list(map(_unescaped, header)), columns
                     self.titles, self._delimiter = titles, delimiter
                     return
-                titles.append(" ".join(filter(None, header)))
+                titles.append(" ".join(map(_unescaped, filter(None, header))))
         raise SmtlError(f"{file}: no header row names the columns {', '.join(required)}. Add one.")
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[CsvRow]:
         if twice := [name for name, count in Counter(self.columns).items() if name and count > 1]:
             raise SmtlError(f"{self.file}: the column {twice[0]!r} appears twice. Remove one.")
-        for line, values in islice(_records(self.file, self._text, self._delimiter), len(self.titles), None):
+        for line, saved in islice(_records(self.file, self._text, self._delimiter), len(self.titles), None):
+            values = list(map(_unescaped, saved))
             if [value.lower() for value in values] == self.columns:
                 continue
-            row = Row(self, line, dict(zip(self.columns, values, strict=False)), values)
+            row = CsvRow(self, line, dict(zip(self.columns, values, strict=False)), values, saved)
             if any(values[len(self.columns) :]):
                 raise row.error(f"there are more cells than columns. Quote values with {self._delimiter!r}.")
             if any(self._swallows_rows(index, value) for index, value in enumerate(values) if "\n" in value):
@@ -124,19 +136,30 @@ class Table:
 
 def read_table(
     file: Path, required: Sequence[str], numeric: Sequence[str] = (), most_bytes: int = MAX_BYTES
-) -> Table:
+) -> CsvTable:
     """Open a table. Only its `numeric` columns tell whether 1,200 has a decimal comma."""
-    table = Table(file, read_text(file, most_bytes), required, numeric)
+    table = CsvTable(file, read_text(file, most_bytes), required, numeric)
     # Sorting a sheet can put rows above its header.
     if titles := [repr(title[:60]) for title in table.titles if not title.startswith(("sep=", "#"))]:
         _log.warning("%s: skipped above the header: %s.", file, ", ".join(titles))
     return table
 
 
+def filled_on_all_or_none(rows: Iterable[CsvRow], *columns: str) -> Iterator[CsvRow]:
+    """Pass rows through, and refuse a column that only some of them fill in."""
+    first_rows: dict[tuple[str, bool], CsvRow] = {}
+    for row in rows:
+        for column in columns:
+            first_rows.setdefault((column, bool(row.text(column))), row)
+            if (column, True) in first_rows and (empty := first_rows.get((column, False))):
+                raise empty.error(f"{column} is empty. Fill it in on every row, or on none.")
+        yield row
+
+
 def header_of(file: Path, required: Sequence[str]) -> list[str]:
     """Return the columns of a file of any kind, if it is a table with the `required` ones."""
     try:
-        return Table(file, start_of(file), required).columns
+        return CsvTable(file, start_of(file), required).columns
     except SmtlError:
         return []
 
@@ -144,12 +167,11 @@ def header_of(file: Path, required: Sequence[str]) -> list[str]:
 def text_cell(text: str) -> str:
     """Spell text for a table so that no spreadsheet takes it for a formula. `read_table` undoes this."""
     text = trimmed(text)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if _NEEDS_APOSTROPHE.match(text) else text
 
 
-def _cell(raw: str) -> str:
-    text = trimmed(raw)
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+def _unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and _NEEDS_APOSTROPHE.match(text) else text
 
 
 def _records(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -158,7 +180,7 @@ def _records(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
     line = 1
     try:
         for raw in reader:
-            if any(cells := list(map(_cell, raw))):
+            if any(cells := list(map(trimmed, raw))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

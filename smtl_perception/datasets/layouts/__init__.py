@@ -1,12 +1,17 @@
-"""Every layout of labelled data, behind one function."""
+"""Every layout of labelled data, behind `read_dataset`.
+
+Each layout has a module with one reader, listed in LAYOUTS. `folders` is the fallback, a folder per label,
+and `foreign` refuses the layouts that would be mistaken for it. `exports` holds what COCO and YOLO share,
+and `poses` what BOP and LineMOD share.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from smtl_perception.datasets.bags.samples import read_bag_samples
+from smtl_perception.datasets.files.listing import named_os_errors
 from smtl_perception.datasets.layouts.bop import read_bop
 from smtl_perception.datasets.layouts.coco import read_coco
 from smtl_perception.datasets.layouts.cold import read_cold
@@ -41,7 +46,7 @@ def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
-    with _named_failures():
+    with named_os_errors():
         samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
     if samples == []:
         raise SmtlError(f"{path}: the data lists no images. Add some.")
@@ -53,7 +58,7 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
 
     `split` picks among the layout's official splits, such as ROD's ten trials.
     """
-    with _named_failures():
+    with named_os_errors():
         samples = find_dataset(path, split) or read_label_folders(path, split)
     if samples is None:
         raise SmtlError(
@@ -61,17 +66,9 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
             "a COCO or YOLO export, a COLD run, a RobotVision sequence, "
             "or the top folder of ROD, LineMOD, BOP or NYU Depth V2."
         )
-    if bare := next((sample for sample in samples if not sample.label), None):
+    if unlabelled := next((sample for sample in samples if not sample.label), None):
         raise SmtlError(
-            f"{bare.image} has no label. Give a labelled sequence: a contest's image names its area, "
+            f"{unlabelled.image} has no label. Give a labelled sequence: a contest's image names its area, "
             "and a COLD run has localization/places.lst. A TUM sequence has no labels."
         )
     return samples
-
-
-@contextmanager
-def _named_failures() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error

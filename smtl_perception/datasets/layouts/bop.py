@@ -12,9 +12,16 @@ import msgspec
 import numpy as np
 
 from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.files.storage import ImageFiles, read_text
-from smtl_perception.datasets.layouts.folders import files_of, subfolders_of
-from smtl_perception.datasets.layouts.poses import POSE_SPLITS, SQUARE_M, Posed, posed_samples, square_at
+from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.datasets.files.storage import ImageFiles
+from smtl_perception.datasets.files.text import MAX_BYTES, read_json, read_yaml
+from smtl_perception.datasets.layouts.poses import (
+    POSE_SPLITS,
+    SQUARE_M,
+    PosedSample,
+    posed_samples,
+    square_at,
+)
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
@@ -36,24 +43,24 @@ _Xywh = tuple[float, float, float, float]
 _log = logging.getLogger(__name__)
 
 
-class _Pose(msgspec.Struct):
+class _BopPose(msgspec.Struct):
     obj_id: int
     rotation: _Matrix = msgspec.field(name="cam_R_m2c")
     position_mm: tuple[float, float, float] = msgspec.field(name="cam_t_m2c")
     obj_bb: _Xywh | None = None
 
 
-class _Camera(msgspec.Struct):
+class _BopCamera(msgspec.Struct):
     matrix: _Matrix = msgspec.field(name="cam_K")
     depth_scale: Annotated[float, msgspec.Meta(gt=0)] = 1.0
 
 
-class _Visibility(msgspec.Struct):
+class _BopVisibility(msgspec.Struct):
     bbox_obj: _Xywh | None = None
     visib_fract: float = 1.0
 
 
-class _Models(NamedTuple):
+class _BopModels(NamedTuple):
     """What a data set says of its objects, by id."""
 
     labels: dict[int, str]
@@ -72,29 +79,34 @@ def read_bop(path: Path, split: str | None = None) -> list[Sample] | None:
     if not parts:
         return None
     models = _models(root)
-    sides = {name: SPLITS.get(name.lower().partition("_")[0]) for name in parts}
+    part_splits = {name: SPLITS.get(name.lower().partition("_")[0]) for name in parts}
     if models.labels and "test" in parts:
         # LineMOD's protocols cut the real frames; its training folders are renderings.
-        sides = {"test": None}
-    if len(sides) > 1 and not all(sides.values()):
-        raise SmtlError(f"{path}: cannot tell which of {', '.join(sides)} to train on. Give one of them.")
-    has_sides = len(set(sides.values())) > 1
-    split = chosen_split(path, split, () if has_sides else POSE_SPLITS)
+        part_splits = {"test": None}
+    if len(part_splits) > 1 and not all(part_splits.values()):
+        raise SmtlError(
+            f"{path}: cannot tell which of {', '.join(part_splits)} to train on. Give one of them."
+        )
+    has_own_split = len(set(part_splits.values())) > 1
+    split = chosen_split(path, split, () if has_own_split else POSE_SPLITS)
     views = [
-        (scene, sensor, sides[name]) for name in sides for scene in parts[name] for sensor in _sensors(scene)
+        (scene, sensor, part_splits[name])
+        for name in part_splits
+        for scene in parts[name]
+        for sensor in _sensors(scene)
     ]
     objects = [posed for view in views for posed in _objects(*view, models)]
     return posed_samples(objects, split)
 
 
-def _first(folder: Path, names: Sequence[str], sensor: str = "") -> Path | None:
+def _first_existing(folder: Path, names: Sequence[str], sensor: str = "") -> Path | None:
     files = (folder / name.replace(".", f"{sensor}.") for name in names)
     return next((file for file in files if file.is_file()), None)
 
 
 def _sensors(scene: Path) -> list[str]:
     """List the endings of a scene's sensors, such as `_cam1`. A scene of one sensor has the empty ending."""
-    if _first(scene, _POSES):
+    if _first_existing(scene, _POSES):
         return [""]
     return [match[1] for file in files_of(scene, ".json") if (match := _SENSOR_POSES.fullmatch(file.name))]
 
@@ -103,21 +115,18 @@ def _scenes(part: Path) -> list[Path]:
     numbered = [folder for folder in subfolders_of(part) if folder.name.isdecimal()]
     scenes = [folder for folder in numbered if _sensors(folder)]
     for folder in numbered:
-        if folder not in scenes and (scenes or _first(folder, _CAMERAS)):
+        if folder not in scenes and (scenes or _first_existing(folder, _CAMERAS)):
             _log.warning("%s has no %s, so it is left out.", folder, _POSES[0])
     return scenes
 
 
 def _by_id(file: Path, entry: type[_T]) -> dict[int, _T]:
-    decode: Any = msgspec.json.decode if file.suffix == ".json" else msgspec.yaml.decode
-    try:
-        entries: dict[int, _T] = decode(read_text(file), type=dict[int, entry], strict=False)  # type: ignore[valid-type]
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise SmtlError(f"{file}: this is not BOP's format ({error}). Restore the file.") from error
+    read = read_json if file.suffix == ".json" else read_yaml
+    entries: dict[int, _T] = read(file, dict[int, entry], MAX_BYTES)  # type: ignore[valid-type]
     return entries
 
 
-def _models(root: Path) -> _Models:
+def _models(root: Path) -> _BopModels:
     file = min(root.glob("models*/models_info.json"), default=None)
     file = file or min(root.glob("models*/models_info.yml"), default=None)
     entries = _by_id(file, dict[str, Any]) if file else {}
@@ -129,27 +138,26 @@ def _models(root: Path) -> _Models:
     # BOP gives objects only numbers. LineMOD is known by its folder's name, or else by its first object.
     has_ape = abs(diameters_m.get(1, 0) * 1000 - _APE_DIAMETER_MM) < 0.001
     names = _LINEMOD.split() if has_ape or _LINEMOD_FOLDER.fullmatch(root.name) else []
-    return _Models(dict(enumerate(names, 1)), symmetries, diameters_m)
+    return _BopModels(dict(enumerate(names, 1)), symmetries, diameters_m)
 
 
 def _images(folder: Path) -> dict[int, Path]:
-    files = folder.iterdir() if folder.is_dir() else ()
-    return {int(x.stem): x for x in files if x.stem.isdecimal() and x.suffix.lower() in IMAGE_SUFFIXES}
+    return {int(file.stem): file for file in files_of(folder, *IMAGE_SUFFIXES) if file.stem.isdecimal()}
 
 
-def _objects(scene: Path, sensor: str, side: str | None, models: _Models) -> Iterator[Posed]:
+def _objects(scene: Path, sensor: str, part_split: str | None, models: _BopModels) -> Iterator[PosedSample]:
     pose_file, camera_file = (
-        _first(scene, names, sensor) or scene / names[0].replace(".", f"{sensor}.")
+        _first_existing(scene, names, sensor) or scene / names[0].replace(".", f"{sensor}.")
         for names in (_POSES, _CAMERAS)
     )
-    visibility_file = _first(scene, _VISIBILITY, sensor)
-    cameras = _by_id(camera_file, _Camera)
-    visibility = _by_id(visibility_file, list[_Visibility]) if visibility_file else {}
+    visibility_file = _first_existing(scene, _VISIBILITY, sensor)
+    cameras = _by_id(camera_file, _BopCamera)
+    visibility = _by_id(visibility_file, list[_BopVisibility]) if visibility_file else {}
     colours = _images(scene / f"rgb{sensor}") or _images(scene / f"gray{sensor}")
     depths = _images(scene / f"depth{sensor}")
-    for frame, poses in sorted(_by_id(pose_file, list[_Pose]).items()):
+    for frame, poses in sorted(_by_id(pose_file, list[_BopPose]).items()):
         origin = f"{pose_file}, frame {frame}"
-        views = visibility.get(frame, []) if visibility_file else [_Visibility()] * len(poses)
+        views = visibility.get(frame, []) if visibility_file else [_BopVisibility()] * len(poses)
         for file, is_complete in (
             (scene / f"rgb{sensor}", frame in colours),
             (camera_file, frame in cameras),
@@ -165,23 +173,23 @@ def _objects(scene: Path, sensor: str, side: str | None, models: _Models) -> Ite
                 colours[frame],
                 models.labels.get(pose.obj_id, f"obj_{pose.obj_id:06d}"),
                 depths.get(frame),
-                side,
+                part_split,
                 box=_box(origin, pose, view, camera, models),
                 intrinsics=camera,
                 symmetry=models.symmetries.get(pose.obj_id),
                 storage=ImageFiles(cameras[frame].depth_scale),
             )
-            yield Posed(sample, frame, origin, pose.rotation, pose.position_mm)
+            yield PosedSample(sample, frame, origin, pose.rotation, pose.position_mm)
 
 
-def _intrinsics(camera: _Camera, origin: str) -> Intrinsics:
+def _intrinsics(camera: _BopCamera, origin: str) -> Intrinsics:
     fx, _, cx, _, fy, cy, *_ = camera.matrix
     if not (fx > 0 and fy > 0):
         raise SmtlError(f"{origin}: cam_K has no focal length. Restore the file.")
     return Intrinsics(fx, fy, cx, cy)
 
 
-def _box(origin: str, pose: _Pose, view: _Visibility, camera: Intrinsics, models: _Models) -> _Xywh:
+def _box(origin: str, pose: _BopPose, view: _BopVisibility, camera: Intrinsics, models: _BopModels) -> _Xywh:
     x, y, width, height = view.bbox_obj or pose.obj_bb or (0, 0, 0, 0)
     if min(width, height) >= 1:
         return x, y, x + width, y + height

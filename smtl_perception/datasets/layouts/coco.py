@@ -10,20 +10,17 @@ from typing import Any
 
 import msgspec
 
-from smtl_perception.datasets.files.headers import ImageHeader
-from smtl_perception.datasets.files.storage import MAX_BYTES, read_bytes
-from smtl_perception.datasets.files.text import read_json
+from smtl_perception.datasets.files.headers import ImageHeader, image_header
+from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.datasets.files.text import MAX_BYTES, read_bytes, read_json
 from smtl_perception.datasets.layouts.exports import (
-    Corners,
     ExportPaths,
     LabelledImage,
     box_samples,
     enclosing_box,
-    header_of,
     split_named,
 )
-from smtl_perception.datasets.layouts.folders import files_of, subfolders_of
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sample import Corners, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
@@ -36,36 +33,36 @@ _MAX_FILES = 50
 _log = logging.getLogger(__name__)
 
 
-class _Image(msgspec.Struct):
+class _CocoImage(msgspec.Struct):
     id: int | str
     file_name: str
     width: float | None = None
     height: float | None = None
 
 
-class _Attributes(msgspec.Struct):
+class _CvatAttributes(msgspec.Struct):
     rotation: Any = None
 
 
-class _Annotation(msgspec.Struct, gc=False):
+class _CocoAnnotation(msgspec.Struct, gc=False):
     image_id: int | str
     category_id: int | str
     bbox: list[float] | None = None
     # Outlines are most of a file, and are parsed only where there is no box.
     segmentation: msgspec.Raw = msgspec.Raw(b"[]")
     iscrowd: bool | int | None = None
-    attributes: _Attributes | list[Any] | None = None
+    attributes: _CvatAttributes | list[Any] | None = None
 
 
-class _Category(msgspec.Struct):
+class _CocoCategory(msgspec.Struct):
     id: int | str
     name: str | int
 
 
-class _Export(msgspec.Struct):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
+class _CocoFile(msgspec.Struct):
+    images: list[_CocoImage]
+    annotations: list[_CocoAnnotation]
+    categories: list[_CocoCategory]
     info: Any = None
 
 
@@ -106,19 +103,13 @@ def _is_coco(file: Path) -> bool:
 
 
 def _labelled_images(file: Path, split: str | None) -> list[LabelledImage]:
-    export: _Export = read_json(file, _Export, MAX_BYTES)
+    export: _CocoFile = read_json(file, _CocoFile, MAX_BYTES)
     boxes = _boxes_by_image(file, export)
     folder = file.parent if file.parent.name else file.absolute().parent
     part, top = file.stem.removeprefix(_INSTANCES), folder.parent
-    beside = [
-        folder / part,
-        folder / part / "images",
-        folder / "images" / part,
-        folder,
-        folder / "images",
-        folder / "data",
-    ]
-    above = [top / part, top / part / "images", top / "images" / part, top / "images", top]
+    part_folders = part, f"{part}/images", f"images/{part}"
+    beside = [folder / name for name in (*part_folders, ".", "images", "data")]
+    above = [top / name for name in (*part_folders, "images", ".")]
     paths = ExportPaths(beside + above)
     found = []
     for entry in (entry for entry in export.images if str(entry.id) in boxes):
@@ -127,7 +118,7 @@ def _labelled_images(file: Path, split: str | None) -> list[LabelledImage]:
                 f"{file}: the image {entry.file_name!r} is missing. Export the images too, "
                 "or give only a JSON file whose images are there."
             )
-        found.append((entry, image, header_of(image)))
+        found.append((entry, image, image_header(image)))
     # A tool that ignores EXIF shows it by a photo's size. Label Studio does so too, yet draws upright.
     is_label_studio = isinstance(export.info, dict) and export.info.get("contributor") == "Label Studio"
     ignores_exif = not is_label_studio and any(
@@ -148,7 +139,7 @@ def _labelled_images(file: Path, split: str | None) -> list[LabelledImage]:
     return images
 
 
-def _boxes_by_image(file: Path, export: _Export) -> dict[str, list[tuple[str, Corners]]]:
+def _boxes_by_image(file: Path, export: _CocoFile) -> dict[str, list[tuple[str, Corners]]]:
     labels = {str(category.id): str(category.name) for category in export.categories}
     image_ids = {str(entry.id) for entry in export.images}
     if len(image_ids) < len(export.images) or len(labels) < len({(x.id, x.name) for x in export.categories}):
@@ -176,7 +167,7 @@ def _boxes_by_image(file: Path, export: _Export) -> dict[str, list[tuple[str, Co
     return boxes
 
 
-def _box(annotation: _Annotation) -> Corners | None:
+def _box(annotation: _CocoAnnotation) -> Corners | None:
     if not any(annotation.bbox or ()):
         try:
             polygons = msgspec.json.decode(annotation.segmentation, type=list[list[float]])

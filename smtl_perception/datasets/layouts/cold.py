@@ -7,9 +7,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from smtl_perception.datasets.files.listing import subfolders_of
 from smtl_perception.datasets.files.spelling import normal_text
-from smtl_perception.datasets.files.storage import read_text
-from smtl_perception.datasets.layouts.folders import subfolders_of
+from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
@@ -54,9 +54,11 @@ def _run(run: Path, places: Path, need_images: bool) -> list[Sample]:
     if images:
         if not images & rooms.keys():
             raise SmtlError(f"{places} lists none of the images in {camera}. Use that run's own list.")
-        if odd := images ^ rooms.keys():
+        if unmatched := images ^ rooms.keys():
             why = "they lack an image or a label"
-            _log.warning("%s: frames left out because %s: %d, first %s.", run, why, len(odd), min(odd))
+            _log.warning(
+                "%s: frames left out because %s: %d, first %s.", run, why, len(unmatched), min(unmatched)
+            )
         rooms = {name: room for name, room in rooms.items() if name in images}
     elif rooms and need_images:
         raise SmtlError(f"{camera} is missing or empty. Put the images that {places} lists there.")
@@ -67,18 +69,13 @@ def _run(run: Path, places: Path, need_images: bool) -> list[Sample]:
 def _rooms(places: Path) -> dict[str, str]:
     """Return the room of each file name."""
     rooms: dict[str, str] = {}
-    for number, line in enumerate(read_text(places).splitlines(), 1):
-        words = line.split(maxsplit=1)
-        if not words or words[0].startswith("#"):
-            continue
+    for line in data_lines(places):
+        words = line.text.split(maxsplit=1)
         if len(words) < 2 or not _NAME.fullmatch(words[0]):
-            raise SmtlError(
-                f"{places}, line {number}: cannot use {line.strip()[:80]!r}. "
-                "Give an image's name and its room, as in 't12.5_x0.2_y-0.1_a0.0.jpeg CR-A'."
-            )
+            raise line.malformed("an image's name and its room, as in 't12.5_x0.2_y-0.1_a0.0.jpeg CR-A'")
         name, room = words[0], normal_text(words[1])
         if rooms.setdefault(name, room) != room:
-            raise SmtlError(f"{places}, line {number}: {name} is in {rooms[name]} and in {room}. Keep one.")
+            raise line.error(f"{name} is in {rooms[name]} and in {room}. Keep one.")
     if not rooms:
         raise SmtlError(f"{places} lists no images. Get the run's list again.")
     return rooms

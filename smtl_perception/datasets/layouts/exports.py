@@ -9,14 +9,12 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from smtl_perception.datasets.files.headers import ImageHeader, read_header
 from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.files.spelling import is_one_line, normal_text
 from smtl_perception.datasets.layouts.folders import depths_in
-from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.sample import SPLITS, Corners, Sample
 from smtl_perception.errors import SmtlError
 
-Corners = tuple[float, float, float, float]
 # Roboflow names the augmented copies of one photo NAME.rf.HASH.jpg.
 _COPY_MARK = ".rf."
 _log = logging.getLogger(__name__)
@@ -51,15 +49,9 @@ class ExportPaths:
 
 
 def split_named(*names: str) -> str | None:
-    """Return the split that the first telling name has as a word, as `instances_val2017` has."""
+    """Return the split that is a word of the first name that has one, as in `instances_val2017`."""
     words = (word for name in names for word in re.findall(r"[a-z]+", name.lower()))
     return next((SPLITS[word] for word in words if word in SPLITS), None)
-
-
-def header_of(image: Path) -> ImageHeader:
-    """Read an image file's size and orientation."""
-    with image.open("rb") as file:
-        return read_header(image, file)
 
 
 def enclosing_box(points: Sequence[float]) -> Corners:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import filterfalse, islice
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
+from smtl_perception.datasets.files.listing import all_files, files_of, subfolders_of
 from smtl_perception.datasets.files.paths import folded
 from smtl_perception.datasets.files.spelling import is_one_line, normal_text
 from smtl_perception.datasets.files.storage import UNREADABLE_DEPTH_SUFFIXES
@@ -17,7 +17,6 @@ from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
-MAX_FILES = 2_000_000
 _DEPTH_MARK = "_depth"
 # Of an image's several depth files, the first in this order is used. The unreadable are refused when loaded.
 _DEPTH_SUFFIXES = (
@@ -34,7 +33,6 @@ _SPLIT_EXTRAS = re.compile(r"^(seg|images|data)[-_ ]|[-_ ]?(\d{4}|set|data|datas
 _UNREADABLE = re.compile(
     r"\.(exr|hei[cf]|hif|gif|avif|jxl|jp2|dng|cr[23]|nef|arw|raf|orf|rw2)", re.IGNORECASE
 )
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 _log = logging.getLogger(__name__)
 
 
@@ -43,17 +41,17 @@ def read_label_folders(path: Path, split: str | None = None) -> list[Sample] | N
     if not path.is_dir():
         return None
     chosen_split(path, split)
-    files = _all_files(path)
+    files = all_files(path)
     refuse_other_formats(path, files)
     images = _with_depths(files)
     if not images:
         return None
     top = len(path.parts)
-    places = [image.parts[top:-1] for image, _ in images]
-    level = _split_level(path, list(dict.fromkeys(places)))
-    refuse_other_folders(path, {_without_split(place, level) for place in set(places)})
-    samples = [_sample(*pair, place, level) for pair, place in zip(images, places, strict=True)]
-    used = {place[:depth] for place in set(places) for depth in (1, 2)}
+    image_folders = [image.parts[top:-1] for image, _ in images]
+    level = _split_level(path, list(dict.fromkeys(image_folders)))
+    refuse_other_folders(path, {_without_split(folders, level) for folders in set(image_folders)})
+    samples = [_sample(*pair, folders, level) for pair, folders in zip(images, image_folders, strict=True)]
+    used = {folders[:depth] for folders in set(image_folders) for depth in (1, 2)}
     for parent in subfolders_of(path) if level == 0 else [path]:
         for folder in subfolders_of(parent):
             if folder.parts[top:] not in used:
@@ -67,7 +65,7 @@ def read_label_folders(path: Path, split: str | None = None) -> list[Sample] | N
 
 def images_in(folder: Path) -> list[tuple[Path, Path | None]]:
     """List the images at any level of a folder in natural order, each with its `NAME_depth` file if any."""
-    return _with_depths(_all_files(folder))
+    return _with_depths(all_files(folder))
 
 
 def depths_in(folder: Path) -> dict[str, Path]:
@@ -80,31 +78,6 @@ def depth_beside(image: Path) -> Path | None:
     depths = depths_in(image.parent)
     alike = (file for name, file in depths.items() if folded(name) == folded(image.stem))
     return depths.get(image.stem) or next(alike, None)
-
-
-def files_of(path: Path, *endings: str) -> list[Path]:
-    """List a folder's visible files that have one of some lower-case endings; a file has none."""
-    if not path.is_dir():
-        return []
-    with os.scandir(path) as items:
-        names = [item.name for item in items if item.name.lower().endswith(endings) and item.is_file()]
-    return [path / name for name in sorted(filter(_is_visible, names))]
-
-
-def subfolders_of(path: Path) -> list[Path]:
-    """List a folder's visible folders in natural order; a file has none."""
-    if not path.is_dir():
-        return []
-    with os.scandir(path) as items:
-        names = [item.name for item in items if _is_visible(item.name) and item.is_dir()]
-    return [path / name for name in sorted(names, key=_natural_order)]
-
-
-def _all_files(folder: Path) -> list[str]:
-    names = list(islice(_files_below(folder), MAX_FILES + 1))
-    if len(names) > MAX_FILES:
-        raise SmtlError(f"{folder} holds over the limit of {MAX_FILES:,} files. Give a smaller folder.")
-    return sorted(names, key=_natural_order)
 
 
 def _with_depths(names: Sequence[str]) -> list[tuple[Path, Path | None]]:
@@ -136,27 +109,32 @@ def _depths(files: Iterable[Path]) -> dict[str, Path]:
     return {str(file)[: -len(_DEPTH_MARK + file.suffix)]: file for file in best_last}
 
 
-def _split_of(place: tuple[str, ...], level: int) -> str | None:
-    name = place[level].lower() if len(place) > level else ""
+def _split_of(folders: tuple[str, ...], level: int) -> str | None:
+    name = folders[level].lower() if len(folders) > level else ""
     return SPLITS.get(_SPLIT_EXTRAS.sub("", name) if level == 0 else name)
 
 
-def _without_split(place: tuple[str, ...], level: int | None) -> tuple[str, ...]:
-    return tuple(normal_text(name) for index, name in enumerate(place) if index != level)
+def _without_split(folders: tuple[str, ...], level: int | None) -> tuple[str, ...]:
+    return tuple(normal_text(name) for index, name in enumerate(folders) if index != level)
 
 
-def _split_level(root: Path, places: Sequence[tuple[str, ...]]) -> int | None:
+def _split_level(root: Path, image_folders: Sequence[tuple[str, ...]]) -> int | None:
     """Say whether the first or the second level of folders is the split, if either is."""
     for level in (0, 1):
-        sides = [_split_of(place, level) for place in places]
-        if all(sides):
+        splits = [_split_of(folders, level) for folders in image_folders]
+        if all(splits):
             return level
         # Images right inside a `train` folder may well be of a toy train.
-        parts = {side: place for side, place in zip(sides, places, strict=True) if side and len(place) > 1}
+        parts = {
+            split: folders
+            for split, folders in zip(splits, image_folders, strict=True)
+            if split and len(folders) > 1
+        }
         if not parts:
             continue
         part, stray = (
-            root.joinpath(*place[: level + 1]) for place in (parts[min(parts)], places[sides.index(None)])
+            root.joinpath(*folders[: level + 1])
+            for folders in (parts[min(parts)], image_folders[splits.index(None)])
         )
         if level == 0 and len(parts) > 1:
             raise SmtlError(f"{stray} has images outside the split's folders. Move them into one, or away.")
@@ -165,43 +143,13 @@ def _split_level(root: Path, places: Sequence[tuple[str, ...]]) -> int | None:
     return None
 
 
-def _sample(image: Path, depth: Path | None, place: tuple[str, ...], level: int | None) -> Sample:
-    names = _without_split(place, level)
+def _sample(image: Path, depth: Path | None, folders: tuple[str, ...], level: int | None) -> Sample:
+    names = _without_split(folders, level)
     if not names:
         raise SmtlError(f"{image} has no label. Move it into a label's folder, or list it in a labels.csv.")
     if not names[0] or not is_one_line(names[0]):
         raise SmtlError(
             f"{str(image.parent)!r}: the label's name is not plain UTF-8 text. Rename the folder."
         )
-    split = None if level is None else _split_of(place, level)
+    split = None if level is None else _split_of(folders, level)
     return Sample(image, names[0], depth, split, group="/".join(names[:2]) if len(names) > 1 else None)
-
-
-def _files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
-    """Yield the visible files, following links. `above` is where the folders on the way really are."""
-    real = folder.resolve()
-    if any(outer.is_relative_to(real) for outer in above):
-        raise SmtlError(f"{folder} is a link to a folder that holds it. Remove the link.")
-    try:
-        with os.scandir(folder) as items:
-            for item in items:
-                if not _is_visible(item.name):
-                    continue
-                if item.is_dir():
-                    yield from _files_below(Path(item.path), (*above, real))
-                elif item.is_file():
-                    yield item.path
-                elif item.is_symlink():
-                    raise SmtlError(f"{item.path} is a broken link. Restore its target, or remove it.")
-    except OSError as error:
-        raise SmtlError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
-
-
-def _natural_order(path: str) -> tuple[list[str | int], str]:
-    # A separator sorts before every letter, so that a folder's files stay together.
-    parts = re.split(r"(\d+)", folded(path).replace("/", "\0"))
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path

@@ -36,7 +36,7 @@ _BY_CONTENT = {
 _ANNOTATION_SUFFIXES = (".xml", ".json", ".txt", ".csv")
 _ANNOTATION_NAME = re.compile(r"annotation|^_classes\.", re.IGNORECASE)
 _SNIFFED_FILES = 200
-# These name a kind of file, never a thing.
+# These name a kind of file, never an object.
 _FILE_KINDS = re.compile(r"images|imgs?|rgb|depths?|annotations?|ground_?truth|gt", re.IGNORECASE)
 # One of these may be a label, as `mask` is beside `no_mask`, but not all labels are.
 _PART_NAMES = re.compile(
@@ -69,9 +69,9 @@ def refuse_other_folders(root: Path, folders: Collection[tuple[str, ...]]) -> No
     kinds = [label for label in labels if _FILE_KINDS.fullmatch(label)]
     masks = sorted(name for names in folders for name in names[1:] if _MASKS.fullmatch(name))
     parts = labels if len(labels) > 1 and all(map(_PART_NAMES.fullmatch, labels)) else []
-    if odd := kinds or masks or parts:
+    if suspects := kinds or masks or parts:
         raise SmtlError(
-            f"{root} is not a folder per label: the folder {odd[0]!r} is named for a kind of file or a "
+            f"{root} is not a folder per label: the folder {suspects[0]!r} is named for a kind of file or a "
             f"part of the data. {_FIX} If the folders are labels, rename that one."
         )
 

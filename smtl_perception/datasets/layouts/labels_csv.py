@@ -9,8 +9,8 @@ from pathlib import Path
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.files.spelling import normal_text
-from smtl_perception.datasets.files.table import Row, read_table
-from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, read_table
+from smtl_perception.datasets.sample import SPLITS, Corners, Quaternion, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
@@ -27,16 +27,8 @@ def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None
         return None
     chosen_split(path, split)
     paths = Paths(table.parent)
-    samples: list[Sample] = []
-    # The first row that fills each of these columns, and the first that leaves it empty.
-    firsts: dict[str, dict[bool, Row]] = {"split": {}, "time": {}}
-    for row in read_table(table, ("image", "label"), _NUMERIC):
-        for column, first in firsts.items():
-            first.setdefault(bool(row.text(column)), row)
-            if len(first) == 2:
-                raise first[False].error(f"{column} is empty. Fill it in on every row, or on none.")
-        samples.append(_sample(row, paths))
-    return samples
+    rows = read_table(table, ("image", "label"), _NUMERIC)
+    return [_sample(row, paths) for row in filled_on_all_or_none(rows, "split", "time")]
 
 
 def _table_in(folder: Path) -> Path | None:
@@ -56,7 +48,7 @@ def _table_at(file: Path) -> Path | None:
     return file if file.suffix.lower() in (".csv", ".tsv") or file.name.lower() == "labels.txt" else None
 
 
-def _sample(row: Row, paths: Paths) -> Sample:
+def _sample(row: CsvRow, paths: Paths) -> Sample:
     group, time, camera = row.text("group"), row.numbers("time"), row.numbers(*_INTRINSICS)
     try:
         image, depth = (_file(row.text(column), column, paths) for column in ("image", "depth"))
@@ -85,7 +77,7 @@ def _file(name: str | None, column: str, paths: Paths) -> Path | None:
     return file
 
 
-def _quaternion(row: Row) -> tuple[float, float, float, float] | None:
+def _quaternion(row: CsvRow) -> Quaternion | None:
     if (values := row.numbers(*_QUATERNION)) is None:
         return None
     length = math.hypot(*values)
@@ -95,7 +87,7 @@ def _quaternion(row: Row) -> tuple[float, float, float, float] | None:
     return x, y, z, w
 
 
-def _box(row: Row) -> tuple[float, float, float, float] | None:
+def _box(row: CsvRow) -> Corners | None:
     if (values := row.numbers(*_BOX)) is None:
         return None
     x0, y0, x1, y1 = values

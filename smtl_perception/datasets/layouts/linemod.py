@@ -14,9 +14,16 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.files.storage import ImageFiles, read_bytes, read_text
-from smtl_perception.datasets.layouts.folders import subfolders_of
-from smtl_perception.datasets.layouts.poses import POSE_SPLITS, SQUARE_M, Posed, posed_samples, square_at
+from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.datasets.files.storage import ImageFiles
+from smtl_perception.datasets.files.text import read_bytes, read_text
+from smtl_perception.datasets.layouts.poses import (
+    POSE_SPLITS,
+    SQUARE_M,
+    PosedSample,
+    posed_samples,
+    square_at,
+)
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
@@ -75,10 +82,10 @@ def read_numbers(file: Path, count: int) -> list[float]:
 
 
 def _holds_rotations(folder: Path) -> bool:
-    return folder.is_dir() and any(_ROTATION.fullmatch(file.name) for file in folder.iterdir())
+    return any(_ROTATION.fullmatch(file.name) for file in files_of(folder, ".rot"))
 
 
-def _objects(folder: Path) -> Iterator[Posed]:
+def _objects(folder: Path) -> Iterator[PosedSample]:
     named = folder if folder.name not in ("", "..") else folder.resolve()
     label = named.absolute().parent.resolve().name if named.name == "data" else named.name
     names = {file.name for file in folder.iterdir()}
@@ -95,9 +102,11 @@ def _objects(folder: Path) -> Iterator[Posed]:
         rot, tra = folder / f"rot{frame}.rot", folder / f"tra{frame}.tra"
         rotation = read_numbers(rot, 9)
         if is_crop:
-            yield Posed(Sample(folder / name, label, depth, storage=CropFiles()), frame, str(rot), rotation)
+            yield PosedSample(
+                Sample(folder / name, label, depth, storage=CropFiles()), frame, str(rot), rotation
+            )
             continue
         position_m = [centimetres / 100 for centimetres in read_numbers(tra, 3)]
         box = square_at(str(tra), np.reshape(rotation, (3, 3)) @ _CENTRE_M + position_m, SQUARE_M, CAMERA)
         sample = Sample(folder / name, label, depth, box=box, intrinsics=CAMERA, storage=DptFiles())
-        yield Posed(sample, frame, str(rot), rotation, position_m)
+        yield PosedSample(sample, frame, str(rot), rotation, position_m)

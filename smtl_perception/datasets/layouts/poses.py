@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.sample import Corners, Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import are_rotations
 
@@ -23,7 +23,7 @@ _TEST_EVERY = 5
 _VIEW_CELLS = 40
 
 
-class Posed(NamedTuple):
+class PosedSample(NamedTuple):
     """A sample that has no quaternion or split yet, and what they are made from."""
 
     sample: Sample
@@ -33,32 +33,30 @@ class Posed(NamedTuple):
     position: Sequence[float] = (0.0, 0.0, 1.0)
 
 
-def posed_samples(objects: Sequence[Posed], split: str) -> list[Sample]:
+def posed_samples(objects: Sequence[PosedSample], split: str) -> list[Sample]:
     """Give each sample its quaternion, and its side of `split` if that is one of POSE_SPLITS."""
     if not objects:
         return []
-    matrices = np.array([x.rotation for x in objects]).reshape(-1, 3, 3)
+    matrices = np.array([posed.rotation for posed in objects]).reshape(-1, 3, 3)
     if len(wrong := np.flatnonzero(~are_rotations(matrices))):
         raise SmtlError(f"{objects[wrong[0]].origin}: the matrix is not a rotation. Restore the file.")
     quaternions = Rotation.from_matrix(matrices).as_quat().tolist()
-    to_camera = -np.einsum("nij,ni->nj", matrices, np.array([x.position for x in objects]))
+    to_camera = -np.einsum("nij,ni->nj", matrices, np.array([posed.position for posed in objects]))
     cells = (to_camera @ _cell_centres().T).argmax(axis=1).tolist()
-    views = [(x.sample.label, cell) for x, cell in zip(objects, cells, strict=True)]
+    views = [(posed.sample.label, cell) for posed, cell in zip(objects, cells, strict=True)]
     tested = _tested_views(views)
     samples = []
-    for x, quaternion, view in zip(objects, quaternions, views, strict=True):
-        part, group = x.sample.split, x.sample.group
+    for posed, quaternion, view in zip(objects, quaternions, views, strict=True):
+        part, group = posed.sample.split, posed.sample.group
         if split == "paper":
-            part = "test" if x.frame % _TEST_EVERY == _TEST_EVERY - 1 else "train"
+            part = "test" if posed.frame % _TEST_EVERY == _TEST_EVERY - 1 else "train"
         elif split == "viewpoint":
             part, group = "test" if view in tested else "train", f"{view[0]}/view_{view[1]}"
-        samples.append(replace(x.sample, quaternion_xyzw=tuple(quaternion), split=part, group=group))
+        samples.append(replace(posed.sample, quaternion_xyzw=tuple(quaternion), split=part, group=group))
     return samples
 
 
-def square_at(
-    origin: str, centre_m: Array, side_m: float, camera: Intrinsics
-) -> tuple[float, float, float, float]:
+def square_at(origin: str, centre_m: Array, side_m: float, camera: Intrinsics) -> Corners:
     """Return the box of an upright square that faces the camera at a point of its optical frame."""
     x, y, z = centre_m.tolist()
     if not z > 0:
@@ -74,7 +72,7 @@ def _tested_views(views: Sequence[tuple[str, int]]) -> set[tuple[str, int]]:
     sizes = Counter(views)
     by_label = defaultdict(list)
     # Cells are numbered from pole to pole; a stride mixes the elevations.
-    for view in sorted(sizes, key=lambda x: (x[1] + 1) * 17 % _VIEW_CELLS):
+    for view in sorted(sizes, key=lambda view: (view[1] + 1) * 17 % _VIEW_CELLS):
         by_label[view[0]].append(view)
     tested = set()
     for own in by_label.values():

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from smtl_perception.datasets.files.archives import TAR_SUFFIXES, TarImages, is_tar
+from smtl_perception.datasets.files.listing import files_of, subfolders_of
 from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
-from smtl_perception.datasets.layouts.folders import subfolders_of
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
+from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.datasets.splits import chosen_split, scored_part
 from smtl_perception.errors import SmtlError
 
 FPS = 5
@@ -25,16 +26,16 @@ def read_robotvision(path: Path, split: str | None = None) -> list[Sample] | Non
     """
     archive = TarImages(archive=path) if is_tar(path) else None
     images = _jpegs(archive.files()) if archive else _jpegs_in(path)
-    strays = [image for image in images if not _NAME.fullmatch(image.name)]
-    if 2 * len(strays) >= len(images):
+    misnamed = [image for image in images if not _NAME.fullmatch(image.name)]
+    if 2 * len(misnamed) >= len(images):
         if archive:
             raise SmtlError(f"{path} holds no sequence of images named FRAME_Left_AREA.jpeg. Unpack it.")
         if sequence := find_sequence(path, "training_easy") or find_sequence(path, "training_hard"):
             raise SmtlError(f"{path} holds the contest's sequences. Give one of them, such as {sequence}.")
         return None
     chosen_split(path, split)
-    if strays:
-        raise SmtlError(f"{strays[0]} is not named FRAME_Left_AREA.jpeg. Rename or remove it.")
+    if misnamed:
+        raise SmtlError(f"{misnamed[0]} is not named FRAME_Left_AREA.jpeg. Rename or remove it.")
     return _frames(images, archive or PLAIN_FILES)
 
 
@@ -51,6 +52,12 @@ def frame_numbers(samples: Sequence[Sample]) -> list[int]:
     return named if len(set(named)) == len(samples) else list(range(1, len(samples) + 1))
 
 
+def numbered_frames(path: Path, samples: Sequence[Sample]) -> dict[int, Sample]:
+    """Return the test part's frames in order: numbered as the contest's names are, or else from 1."""
+    frames = [rows[0] for rows in by_frame(scored_part(path, samples))]
+    return dict(zip(frame_numbers(frames), frames, strict=True))
+
+
 def _jpegs(files: Iterable[Path]) -> list[Path]:
     # macOS puts a hidden `._NAME` beside each file that it copies.
     return sorted(f for f in files if f.suffix.lower() in (".jpeg", ".jpg") and not f.name.startswith("."))
@@ -58,10 +65,8 @@ def _jpegs(files: Iterable[Path]) -> list[Path]:
 
 def _jpegs_in(folder: Path) -> list[Path]:
     """List a folder's images, or those in the folder that unpacking an archive made in it."""
-    if not folder.is_dir():
-        return []
     inner = subfolders_of(folder)
-    return _jpegs(folder.iterdir()) or (_jpegs(inner[0].iterdir()) if len(inner) == 1 else [])
+    return _jpegs(files_of(folder)) or (_jpegs(files_of(inner[0])) if len(inner) == 1 else [])
 
 
 def _frames(images: Sequence[Path], storage: Storage) -> list[Sample]:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from smtl_perception.camera.pairing import SLOP_S
 from smtl_perception.datasets.files.paths import Paths
-from smtl_perception.datasets.files.storage import ImageFiles, read_text
+from smtl_perception.datasets.files.storage import ImageFiles
+from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split
-from smtl_perception.errors import SmtlError
 
 _STORAGE = ImageFiles(depth_unit_mm=1000 / 5000)
 _ROW = re.compile(r"([0-9]{1,10}(?:\.[0-9]*)?)\s+(.+)")
@@ -42,15 +42,10 @@ def read_tum(path: Path, split: str | None = None) -> list[Sample] | None:
 
 def _stamped_files(listing: Path) -> list[tuple[float, Path]]:
     paths, files = Paths(listing.parent), []
-    for number, line in enumerate(read_text(listing, _MAX_LIST_BYTES).splitlines(), 1):
-        if not (text := line.strip()) or text.startswith("#"):
-            continue
-        if not (row := _ROW.fullmatch(text)):
-            raise SmtlError(
-                f"{listing}, line {number}: cannot use {text[:80]!r}. "
-                "Give a time in seconds and a file, as in '12.5 rgb/12.5.png'."
-            )
+    for line in data_lines(listing, _MAX_LIST_BYTES):
+        if not (row := _ROW.fullmatch(line.text)):
+            raise line.malformed("a time in seconds and a file, as in '12.5 rgb/12.5.png'")
         if not (file := paths.find(row[2])).is_file():
-            raise SmtlError(f"{listing}, line {number}: {file} is missing. Unpack the sequence again.")
+            raise line.error(f"{file} is missing. Unpack the sequence again.")
         files.append((float(row[1]), file))
     return sorted(files)

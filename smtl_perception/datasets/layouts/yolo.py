@@ -11,20 +11,19 @@ from typing import Any
 import msgspec
 import yaml
 
+from smtl_perception.datasets.files.headers import image_header
+from smtl_perception.datasets.files.listing import files_of, subfolders_of
 from smtl_perception.datasets.files.spelling import trimmed
-from smtl_perception.datasets.files.storage import read_text
-from smtl_perception.datasets.files.text import read_yaml, start_of
+from smtl_perception.datasets.files.text import data_lines, read_text, read_yaml, start_of
 from smtl_perception.datasets.layouts.exports import (
-    Corners,
     ExportPaths,
     LabelledImage,
     box_samples,
     enclosing_box,
-    header_of,
     split_named,
 )
-from smtl_perception.datasets.layouts.folders import files_of, images_in, subfolders_of
-from smtl_perception.datasets.sample import SPLITS, Sample
+from smtl_perception.datasets.layouts.folders import images_in
+from smtl_perception.datasets.sample import SPLITS, Corners, Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
@@ -59,13 +58,15 @@ def read_yolo(path: Path, split: str | None = None) -> list[Sample] | None:
     if not label_files:
         raise SmtlError(f"{settings_file}: found no image with a .txt file of boxes. Export both.")
     chosen_split(path, split)
-    if bare := [image for image in splits if image not in label_files]:
-        _log.warning("%s: images that have no .txt file of boxes: %d, first %s.", path, len(bare), bare[0])
+    if unlabelled := [image for image in splits if image not in label_files]:
+        _log.warning(
+            "%s: images that have no .txt file of boxes: %d, first %s.", path, len(unlabelled), unlabelled[0]
+        )
     names = _names(settings_file, settings) if settings_file else _listed_names(*names_files)
     images = []
     for image, file in label_files.items():
         if rows := _rows(file, names, has_key_points="kpt_shape" in settings):
-            width, height = size = header_of(image).upright_size
+            width, height = size = image_header(image).upright_size
             boxes = [(name, (a * width, b * height, c * width, d * height)) for name, (a, b, c, d) in rows]
             images.append(LabelledImage(image, size, boxes, splits[image], file))
     return box_samples(path, images)
@@ -145,7 +146,9 @@ def _listed_images(file: Path, settings: dict[str, Any]) -> dict[Path, str | Non
                 _log.warning("%s: %s is %s, which is missing, so it is left out.", file, key, typed)
                 continue
             images = (
-                [image for image, _ in images_in(source)] if source.is_dir() else _list(source, file.parent)
+                [image for image, _ in images_in(source)]
+                if source.is_dir()
+                else _read_image_list(source, file.parent)
             )
             if repeats := [image for image in images if splits.setdefault(image, split) != split]:
                 _log.warning(
@@ -154,7 +157,7 @@ def _listed_images(file: Path, settings: dict[str, Any]) -> dict[Path, str | Non
     return splits
 
 
-def _list(file: Path, root: Path) -> list[Path]:
+def _read_image_list(file: Path, root: Path) -> list[Path]:
     paths, images = ExportPaths([file.parent, root]), []
     for number, line in enumerate(_lines(file, _MAX_LIST_BYTES), 1):
         if not line:
@@ -181,11 +184,9 @@ def _label_file(image: Path, root: Path) -> Path | None:
 def _rows(file: Path, names: dict[int, str], *, has_key_points: bool) -> list[tuple[str, Corners]]:
     """Return each line's class, and its box as shares of the image's width and height."""
     rows = []
-    for number, line in enumerate(_lines(file, 16 * _MAX_TEXT_BYTES), 1):
-        if not line or line.startswith("#"):
-            continue
+    for line in data_lines(file, 16 * _MAX_TEXT_BYTES):
         try:
-            index, *values = (float(word) for word in line.replace(",", ".").split())
+            index, *values = (float(word) for word in line.text.replace(",", ".").split())
         except ValueError:
             index, values = math.nan, []
         # What may follow a box is one confidence or track's id, or else key points.
@@ -193,14 +194,12 @@ def _rows(file: Path, names: dict[int, str], *, has_key_points: bool) -> list[tu
         is_polygon = len(values) >= 6 and len(values) % 2 == 0
         values = values[:4] if is_box else values
         if not (is_box or is_polygon) or not all(_LEAST <= value <= _MOST for value in values):
-            raise SmtlError(
-                f"{file}, line {number}: cannot use {line[:60]!r}. Give a class's number, and then a box's "
-                "centre and size or a polygon's points, as shares of the image from 0 to 1."
+            raise line.malformed(
+                "a class's number, and then a box's centre and size or a polygon's points, "
+                "as shares of the image from 0 to 1"
             )
         if index not in names:
-            raise SmtlError(
-                f"{file}, line {number}: class {index:g} has no name. The {len(names)} names count from 0."
-            )
+            raise line.error(f"class {index:g} has no name. The {len(names)} names count from 0.")
         if is_box:
             x, y, width, height = values
             values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]

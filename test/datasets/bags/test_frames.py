@@ -11,10 +11,11 @@ import pytest
 import yaml
 
 from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.datasets.bags.frames import is_bag, open_bag, read_frames, write_bag
-from smtl_perception.datasets.bags.writer import new_bag
+from smtl_perception.datasets.bags.files import is_bag, open_bag
+from smtl_perception.datasets.bags.frames import read_frames
+from smtl_perception.datasets.bags.writer import new_bag, write_bag
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.stills import stamped
+from smtl_perception.datasets.sequences import with_stamps
 from smtl_perception.errors import SmtlError
 from tools.real_bags import write_tum
 
@@ -177,7 +178,9 @@ def test_depth_that_never_pairs_is_reported(tmp_path, caplog):
 
 def test_stills_are_stamped_far_apart_but_recorded_at_the_frame_rate(samples, tmp_path):
     write_bag(
-        stamped(tmp_path, [replace(x, time=None, box=(0, 0, 4, 4)) for x in samples]), tmp_path / "bag", fps=2
+        with_stamps([replace(x, time=None, box=(0, 0, 4, 4)) for x in samples]),
+        tmp_path / "bag",
+        fps=2,
     )
     with open_bag(tmp_path / "bag") as bag:
         times = [(time_ns / 1e9, message.header.stamp.sec) for _, time_ns, message in bag.messages(["/rgb"])]

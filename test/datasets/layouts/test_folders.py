@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from smtl_perception import SmtlError
-from smtl_perception.datasets.layouts import folders, read_dataset
+from smtl_perception.datasets.files import listing
+from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sources import read_source
-from smtl_perception.datasets.video import new_video
+from smtl_perception.drawing.video import new_video
 
 
 def write(root, *names):
@@ -81,7 +82,7 @@ def test_a_label_that_is_not_text_and_too_many_files_are_refused(tmp_path, monke
     write(tmp_path, os.fsdecode("Tür/1.png".encode("cp1252")), "cup/1.png")
     with pytest.raises(SmtlError, match="Rename the folder"):
         read_dataset(tmp_path)
-    monkeypatch.setattr(folders, "MAX_FILES", 1)
+    monkeypatch.setattr(listing, "MAX_FILES", 1)
     with pytest.raises(SmtlError, match="limit of 1 files"):
         read_dataset(tmp_path)
 

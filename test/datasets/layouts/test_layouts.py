@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from smtl_perception import SmtlError
-from smtl_perception.datasets.bags.frames import read_frames, write_bag
+from smtl_perception.datasets.bags.frames import read_frames
+from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sequences import by_frame, with_times
 from smtl_perception.datasets.sources import read_source
-from smtl_perception.datasets.splits import deal_folds, part_of
+from smtl_perception.datasets.splits import assign_folds, part_of
 
 
 @pytest.fixture(params=["rod", "linemod", "linemod crops", "bop", "bop old", "nyu"])
@@ -40,7 +41,7 @@ def test_fingerprints_tell_frames_apart_and_survive_a_move(data, tmp_path):
 
 def test_validation_can_be_cut_and_keeps_frames_whole(data):
     training = part_of(read_dataset(data), "train")
-    folds = dict(zip(training, deal_folds(training, 0), strict=True))
+    folds = dict(zip(training, assign_folds(training, 0), strict=True))
     assert len(set(folds.values()) - {-1}) > 1
     assert all(len({folds[x] for x in rows}) == 1 for rows in by_frame(training))
 

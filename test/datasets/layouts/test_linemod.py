@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from smtl_perception import SmtlError
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.layouts.linemod import DptFiles, read_numbers
-from smtl_perception.datasets.layouts.poses import Posed, posed_samples
+from smtl_perception.datasets.layouts.poses import PosedSample, posed_samples
 from smtl_perception.datasets.sample import Sample
 
 
@@ -66,7 +66,7 @@ def test_any_bytes_are_read_or_refused(tmp_path_factory, content):
 
 def test_the_viewpoint_split_keeps_test_views_away_and_ignores_roll_and_order():
     def split(turns):
-        objects = [Posed(Sample(Path("a"), "ape"), 0, "", x.ravel()) for x in turns.as_matrix()]
+        objects = [PosedSample(Sample(Path("a"), "ape"), 0, "", x.ravel()) for x in turns.as_matrix()]
         return np.array([x.split == "test" for x in posed_samples(objects, "viewpoint")])
 
     turns = Rotation.from_quat(np.random.default_rng(0).normal(size=(3000, 4)))

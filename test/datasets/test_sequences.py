@@ -4,8 +4,8 @@ import pytest
 
 from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.datasets.sources import begun, read_source
-from smtl_perception.datasets.stills import stamped
+from smtl_perception.datasets.sequences import with_stamps
+from smtl_perception.datasets.sources import read_source, resolve_boxes
 
 CROPS = [f"box/box_1/box_1_1_{frame}_{kind}.png" for frame in (1, 6) for kind in ("crop", "depthcrop")]
 
@@ -41,7 +41,7 @@ def test_only_a_sequence_runs_at_the_frame_rate(tmp_path, names, table, stamps):
 
 def test_rods_crops_are_whole_objects_however_large_and_in_a_bag_too(tmp_path):
     rod = write(tmp_path / "rod", CROPS)
-    write_bag(stamped(rod, read_dataset(rod)), tmp_path / "bag")
+    write_bag(with_stamps(read_dataset(rod)), tmp_path / "bag")
     frames = write(tmp_path / "frames", ["1.png", "1_depth.png"])
     sources = [rod, tmp_path / "bag", frames]
-    assert [begun(read_source(source), "auto")[1] for source in sources] == ["image", "image", "auto"]
+    assert [resolve_boxes(read_source(source), "auto")[1] for source in sources] == ["image", "image", "auto"]
