@@ -24,7 +24,6 @@ from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.engines.onnx.engine import measure_ranges
 from smtl_perception.tasks import KINDS
 from smtl_perception.training.features.views import TrainingViews
-from smtl_perception.training.recipes import FAST, PAPER
 
 SETS = {"hots": "objects", "eth80": "objects", "linemod_patches": "rotation", "nyu": "scene"}
 SAMPLES_PER_SET = 64
@@ -35,12 +34,12 @@ def main(out: Path, data: Annotated[Path, typer.Option(envvar="SMTL_DATA")]) -> 
     batches: dict[str, list[Array]] = defaultdict(list)
     for name, kind in SETS.items():
         samples = part_of(read_dataset(data / name), "train")
-        streams = FAST[kind].input("rgbd" if samples[0].depth else "rgb", None, adapts=False)
+        streams = KINDS[kind].fast.input("rgbd" if samples[0].depth else "rgb", None, adapts=False)
         if samples[0].depth:
             streams = replace(
-                streams, streams=streams.streams + PAPER[kind].input("depth", 128, adapts=False).streams
+                streams, streams=streams.streams + KINDS[kind].paper.input("depth", 128, adapts=False).streams
             )
-        views = TrainingViews(streams, KINDS[kind].per_box, 2, FAST[kind].augmentation, seed=0)
+        views = TrainingViews(streams, KINDS[kind].per_box, 2, KINDS[kind].fast.augmentation, seed=0)
         for index in np.linspace(0, len(samples) - 1, SAMPLES_PER_SET, dtype=int).tolist():
             for stream, pictures in zip(streams.streams, views.draw(samples[index], index)[0], strict=True):
                 batches[stream.encoding].append(pictures)

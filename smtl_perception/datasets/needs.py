@@ -8,6 +8,7 @@ import numpy as np
 
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
+from smtl_perception.tasks import KINDS
 
 
 def require(samples: Sequence[Sample], kind: str, input_name: str) -> None:
@@ -18,7 +19,7 @@ def require(samples: Sequence[Sample], kind: str, input_name: str) -> None:
                 f"{sample.image} has no depth image, which {input_name} input needs. "
                 "Add it, or train with --input rgb."
             )
-        if kind == "rotation" and sample.quaternion_xyzw is None:
+        if KINDS[kind].has_rotation and sample.quaternion_xyzw is None:
             raise SmtlError(f"{sample.image} has no rotation. Give qx, qy, qz and qw in a labels.csv.")
     # This stops at the first reading, so sound data pays for one frame.
     if input_name != "rgb" and samples and not any(np.any(sample.load().depth_m) for sample in samples):

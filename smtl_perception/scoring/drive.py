@@ -9,6 +9,7 @@ import msgspec
 
 from smtl_perception.camera.regions import Box, overlap
 from smtl_perception.scoring.measures import LEAST_OVERLAP, rotation_error_deg
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import LabelAnswer, ObjectsAnswer, Result
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG, rotated_axes
 
@@ -50,19 +51,21 @@ class DriveScore:
         near = [x for x in truth.objects if x.visible >= _LEAST_VISIBLE and x.position_m[2] <= REACH_M]
         for name, answer in result.tasks.items():
             if isinstance(answer, LabelAnswer):
-                wanted = truth.place if answer.kind == "place" else truth.scene
+                wanted = truth.place if KINDS[answer.kind].is_open_set else truth.scene
                 self.right[name].append(answer.status != "abstain" and answer.label == wanted)
             else:
-                self.right[name] += [_is_reported(thing, answer) for thing in near]
+                self.right[name] += [_is_reported(true_object, answer) for true_object in near]
 
 
-def _is_reported(thing: TrueObject, answer: ObjectsAnswer) -> bool:
+def _is_reported(true_object: TrueObject, answer: ObjectsAnswer) -> bool:
     return any(
-        overlap(found.box, thing.box) >= LEAST_OVERLAP
-        and (found.status, found.label) == ("known", thing.label)
+        overlap(found.box, true_object.box) >= LEAST_OVERLAP
+        and (found.status, found.label) == ("known", true_object.label)
         and (
             found.quaternion_xyzw is None
-            or rotation_error_deg(rotated_axes(found.quaternion_xyzw), rotated_axes(thing.quaternion_xyzw))
+            or rotation_error_deg(
+                rotated_axes(found.quaternion_xyzw), rotated_axes(true_object.quaternion_xyzw)
+            )
             < HIT_DEG
         )
         for found in answer.objects

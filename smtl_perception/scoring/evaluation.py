@@ -15,10 +15,10 @@ from smtl_perception.arrays import Array
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, by_frame
+from smtl_perception.datasets.sequences import by_frame, with_stamps
 from smtl_perception.datasets.splits import scored_part
-from smtl_perception.datasets.stills import stamped
 from smtl_perception.datasets.symmetries import with_symmetries
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.model.pack import SEEN, Header, Pack
 from smtl_perception.progress import Progress, silently
@@ -33,7 +33,9 @@ from smtl_perception.scoring.measures import (
     mean_class_accuracy,
     rotation_error_deg,
 )
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import UNKNOWN, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
+from smtl_perception.tasks.base import Kind
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 
 LIMITS_DEG = (5, 10, 20)
@@ -55,8 +57,8 @@ class Trial:
     @classmethod
     def of(cls, pack: Pack, precision: str, samples: Sequence[Sample], answers: list[Any]) -> Trial:
         """Count the samples that the pack was trained on."""
-        seen = set(pack.tensors[SEEN].tolist())
-        trained_on = sum(sample.fingerprint() in seen for sample in samples)
+        fingerprints = set(pack.tensors[SEEN].tolist())
+        trained_on = sum(sample.fingerprint() in fingerprints for sample in samples)
         return cls(pack.header, precision, list(samples), answers, trained_on)
 
     def report(self) -> Report:
@@ -66,7 +68,7 @@ class Trial:
             "kind": self.header.kind,
             "precision": self.precision,
             "samples": len(samples),
-            **SCORERS[self.header.kind](samples, answers, labels),
+            **scorer_for(KINDS[self.header.kind])(samples, answers, labels),
             "abstained": sum(answer.status == "abstain" for answer in answers),
             "no_data": sum(answer.status == "no_data" for answer in answers),
             "untaught_labels": sorted({sample.label for sample in samples} - set(labels)),
@@ -87,7 +89,7 @@ def evaluate(
     progress: Progress = silently,
 ) -> Report:
     """Score a pack on the data's test part, or on all of it if it has no split."""
-    samples = stamped(data, read_test_part(data, split, symmetry), fps)
+    samples = with_stamps(read_test_part(data, split, symmetry), fps)
     return run_trial(
         pack, samples, precision=precision, provider=provider, threads=threads, progress=progress
     ).report()
@@ -118,7 +120,7 @@ def run_trial(
     frames = by_frame(samples)
     with closing(Perception({name: task}, trunk, threads=threads)) as perception:
         for rows in progress("Scoring", frames, len(frames)):
-            # Without a stamp, no object is steadied by those before it.
+            # Without a stamp, no object is smoothed by those before it.
             time = None if task.kind.per_box else rows[0].time
             frame = replace(rows[0], time=time, depth=rows[0].depth if task.needs_depth else None).load()
             answer = perception.process_frame(frame, [row.box_in(frame) for row in rows]).tasks[name]
@@ -132,7 +134,7 @@ def run_trial(
 def rotation_errors_deg(
     samples: Sequence[Sample], answers: Sequence[ObjectAnswer], *, symmetric: bool = True
 ) -> Array:
-    """Return each answer's angle from the truth or, if `symmetric`, from its nearest look-alike."""
+    """Return each answer's angle from the truth or, if `symmetric`, from its nearest equivalent."""
     found, true = (
         Rotation.from_quat([item.quaternion_xyzw or (0, 0, 0, 1) for item in items]).as_matrix()
         for items in (answers, samples)
@@ -140,8 +142,8 @@ def rotation_errors_deg(
     errors_deg = rotation_error_deg(found, true)
     for index, sample in enumerate(samples):
         if symmetric and sample.symmetry:
-            alike = true[index] @ sample.symmetry.rotations()
-            errors_deg[index] = rotation_error_deg(found[index], alike).min(initial=errors_deg[index])
+            equivalents = true[index] @ sample.symmetry.rotations()
+            errors_deg[index] = rotation_error_deg(found[index], equivalents).min(initial=errors_deg[index])
     return errors_deg
 
 
@@ -194,9 +196,8 @@ def _best_room(answer: LabelAnswer) -> str | None:
     return max(rooms, key=rooms.__getitem__, default=None)
 
 
-SCORERS: dict[str, Callable[[Sequence[Sample], Sequence[Any], Sequence[str]], Report]] = {
-    "objects": _score_labels,
-    "rotation": _score_rotations,
-    "scene": _score_labels,
-    "place": _score_places,
-}
+def scorer_for(kind: Kind) -> Callable[[Sequence[Sample], Sequence[Any], Sequence[str]], Report]:
+    """Return the function that scores a kind's answers, given the samples and the taught labels."""
+    if kind.has_rotation:
+        return _score_rotations
+    return _score_places if kind.is_open_set else _score_labels

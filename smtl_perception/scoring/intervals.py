@@ -19,10 +19,11 @@ def accuracy_interval(hits: Array, groups: Sequence[int]) -> tuple[float, float]
     share, count = float(np.mean(hits)), float(len(hits))
     variance = float(np.sum(np.bincount(groups, weights=hits - share) ** 2)) / count**2
     # With no error, or one group, nothing shows how alike a group's samples are: assume the worst.
-    worth = min(count, share * (1 - share) / variance) if variance > 1e-12 else len(set(groups))
-    pull = _Z**2 / worth
-    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0, (share + pull / 2 - reach) / (1 + pull)), min(1, (share + pull / 2 + reach) / (1 + pull))
+    effective_count = min(count, share * (1 - share) / variance) if variance > 1e-12 else len(set(groups))
+    correction = _Z**2 / effective_count
+    half_width = math.sqrt(correction * share * (1 - share) + correction**2 / 4)
+    centre, scale = share + correction / 2, 1 + correction
+    return max(0, (centre - half_width) / scale), min(1, (centre + half_width) / scale)
 
 
 def redrawn_accuracies(hits: Array, groups: Sequence[int], seed: int) -> Array:

@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from smtl_perception.datasets.files.storage import read_text
 from smtl_perception.datasets.files.table import header_of, read_table
-from smtl_perception.datasets.files.text import lines_of, start_of
+from smtl_perception.datasets.files.text import lines_of, read_text, start_of
 from smtl_perception.errors import SmtlError
 
 MAX_BYTES = 16 << 20

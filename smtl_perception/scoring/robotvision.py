@@ -119,9 +119,9 @@ def _sequence(path: Path) -> list[tuple[int, str]] | None:
     if holds_results(path):
         return None
     # The layouts take most of a second to import, and a results file does without them.
-    from smtl_perception.datasets.drives import numbered_frames
     from smtl_perception.datasets.layouts import find_dataset, read_dataset
     from smtl_perception.datasets.layouts.cold import read_cold
+    from smtl_perception.datasets.layouts.robotvision import numbered_frames
 
     samples = read_cold(path, need_images=False) or find_dataset(path)
     if samples is None and not path.is_dir():

@@ -1,4 +1,10 @@
-"""The kinds of task. Each turns the network's features into an answer, and smooths it over time."""
+"""The kinds of task. Each turns the network's features into an answer, and smooths it over time.
+
+- `objects`, `rotation`, `scene`, `place`: one `Kind` each. To add a kind, write another and list it in KINDS.
+- `base`, `answers`: what a kind is made of, and what it returns.
+- `recipes`, `augmentation`: the form of a kind's training settings.
+- `exemplars`, `smoothing`: rejecting untaught objects, and smoothing each tracked object's label.
+"""
 
 from __future__ import annotations
 

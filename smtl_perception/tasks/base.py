@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
 from smtl_perception.arrays import Array, matmul, softmax
@@ -12,8 +12,10 @@ from smtl_perception.camera.blank import is_blank
 from smtl_perception.camera.frame import Frame
 from smtl_perception.detection.segmentation import Detection
 from smtl_perception.detection.tracking import Track
+from smtl_perception.errors import SmtlError
 from smtl_perception.model.pack import Pack
 from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer
+from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Head:
 
     def __init__(self, pack: Pack) -> None:
         self.header, self.labels = pack.header, pack.header.labels
+
+    @classmethod
+    def load(cls, pack: Pack) -> Head:
+        """Return a pack's head. A class with several variants picks the one that the pack holds."""
+        return cls(pack)
 
 
 class LinearHead(Head):
@@ -82,18 +89,29 @@ class Rule(ABC, Generic[HeadT]):
         return LabelAnswer(self._kind, guess.status, guess.label, guess.confidence, by_label, single)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
     """Everything that the rest of the package knows about a kind of task."""
 
     name: str
-    load_head: Callable[[Pack], Head]
+    # The class of the head also selects the learner that fits it, and the loss that trains an adapter.
+    head: type[Head]
     rule: type[Rule[Any]]
+    _: KW_ONLY
+    fast: FastRecipe
+    paper: PaperRecipe
     # Whether it answers for each object, or once for the frame.
     per_box: bool = False
-    # Whether samples and answers have a rotation beside the label.
+    # Whether samples and answers have a rotation beside the label, which is then scored too.
     has_rotation: bool = False
     # Whether it answers Unknown for a room that was not taught, and is scored by the contest's points.
     is_open_set: bool = False
     # What a user must do to teach it by showing. It is empty for a kind that can only be trained.
     how_to_show: str = ""
+
+    def recipe(self, name: str) -> FastRecipe | PaperRecipe:
+        """Look up the settings of a recipe."""
+        recipes: dict[str, FastRecipe | PaperRecipe] = {"fast": self.fast, "paper": self.paper}
+        if name not in recipes:
+            raise SmtlError(f"There is no recipe {name!r}. Choose from: {', '.join(recipes)}.")
+        return recipes[name]

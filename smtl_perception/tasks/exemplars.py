@@ -31,10 +31,8 @@ class ExemplarHead(LinearHead):
         input_spec, calibration = pack.header.input, pack.header.calibration
         exemplars = pack.tensor(EXEMPLARS, len(self.labels), None, input_spec.spans[0][-1].stop)
         self._exemplars = directions(exemplars.astype(np.float32), input_spec)
-        self._even_distance, self._distance_power = (
-            calibration["even_distance"],
-            calibration["distance_power"],
-        )
+        self._even_distance = calibration["even_distance"]
+        self._distance_power = calibration["distance_power"]
 
     def probabilities(self, features: Array) -> Array:
         """Return each row's probability of each label and, last, of none of them."""

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from smtl_perception.arrays import Array
+from smtl_perception.model.inputs import Tap
 from smtl_perception.model.pack import Pack
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.base import Kind, LinearHead, Observation, Rule
+from smtl_perception.tasks.augmentation import Augmentation
+from smtl_perception.tasks.base import Head, Kind, LinearHead, Observation, Rule
 from smtl_perception.tasks.exemplars import EXEMPLARS, ExemplarHead
+from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe, cropped_input, paper_input
 from smtl_perception.tasks.smoothing import TrackSmoother
+
+
+class ObjectsHead(LinearHead):
+    """A linear classifier, with exemplars if the task was taught by showing."""
+
+    @classmethod
+    def load(cls, pack: Pack) -> Head:
+        """Return the variant that the pack holds."""
+        return ExemplarHead(pack) if EXEMPLARS in pack.tensors else cls(pack)
 
 
 class ObjectsRule(Rule[LinearHead]):
@@ -42,8 +54,19 @@ class ObjectsRule(Rule[LinearHead]):
         self._smoother = TrackSmoother()
 
 
-def _load_head(pack: Pack) -> LinearHead:
-    return ExemplarHead(pack) if EXEMPLARS in pack.tensors else LinearHead(pack)
-
-
-OBJECTS = Kind("objects", _load_head, ObjectsRule, per_box=True, how_to_show="Keep the object in the middle.")
+OBJECTS = Kind(
+    "objects",
+    ObjectsHead,
+    ObjectsRule,
+    fast=FastRecipe(
+        method="lora",
+        streams=cropped_input([Tap("layer1"), Tap("layer2"), Tap("layer3")], [Tap("layer3")]),
+        augmentation=(Augmentation(zoom=(0.85, 1.15), shift=0.06, roll_deg=12, mirror=True, light=0.2),),
+        views=8,
+        epochs=8,
+        adam_rate=2e-3,
+    ),
+    paper=PaperRecipe("bat", paper_input(), epochs=30, adam_rate=1e-5, random_crop=True, mirror=False),
+    per_box=True,
+    how_to_show="Keep the object in the middle.",
+)

@@ -6,8 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
+from smtl_perception.model.inputs import Tap
 from smtl_perception.tasks.answers import LabelAnswer
+from smtl_perception.tasks.augmentation import Augmentation
 from smtl_perception.tasks.base import Kind, LinearHead, Observation, Rule
+from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe, frame_input, paper_input
 
 
 class SceneRule(Rule[LinearHead]):
@@ -22,4 +25,17 @@ class SceneRule(Rule[LinearHead]):
         return self._frame_answer(self.guess(probabilities), probabilities)
 
 
-SCENE = Kind("scene", LinearHead, SceneRule)
+SCENE = Kind(
+    "scene",
+    LinearHead,
+    SceneRule,
+    fast=FastRecipe(
+        method="lora",
+        streams=frame_input([Tap("layer3"), Tap("layer4", 1, 2)], [Tap("layer3")]),
+        augmentation=(Augmentation(zoom=(0.75, 1.0), roll_deg=3, mirror=True, light=0.2),),
+        views=6,
+        epochs=6,
+        adam_rate=1e-3,
+    ),
+    paper=PaperRecipe("bat", paper_input(), epochs=30, adam_rate=1e-4, random_crop=True, mirror=True),
+)

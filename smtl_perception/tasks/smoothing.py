@@ -1,4 +1,4 @@
-"""Steadying each object's label over time, from earlier frames only."""
+"""Smoothing each object's label over time, from earlier frames only."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ class TrackSmoother:
         self._past: WeakKeyDictionary[Track, tuple[float, Array]] = WeakKeyDictionary()
 
     def update(self, track: Track | None, probabilities: Array) -> Array:
-        """Weigh the track's latest sighting against its past."""
+        """Weigh the track's latest detection against its past."""
         if track is None:
             return probabilities
         votes = probabilities
         if past := self._past.get(track):
             votes = votes + past[1] * math.exp((past[0] - track.seen_s) / _MEMORY_S)
         self._past[track] = track.seen_s, votes
-        steadied: Array = votes / votes.sum() if past else votes
-        return steadied
+        smoothed: Array = votes / votes.sum() if past else votes
+        return smoothed

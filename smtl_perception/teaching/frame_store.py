@@ -23,6 +23,7 @@ from smtl_perception.datasets.files.storage import millimetres
 from smtl_perception.datasets.layouts.labels_csv import read_labels_csv
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import FileVersion, file_version
 from smtl_perception.locks import lock
 from smtl_perception.outputs import SCRATCH, remove_abandoned
 from smtl_perception.teaching.table_writer import TableWriter
@@ -39,22 +40,19 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)
 
 
 def table_of(folder: Path) -> Path:
-    """Return an album's table, whose name may have been given capitals on another system."""
+    """Return a frame store's table, whose name may have been given capitals on another system."""
     return max((file for file in folder.glob("*") if file.name.lower() == TABLE), default=folder / TABLE)
 
 
 def listed(folder: Path) -> list[Sample]:
-    """Return the frames that an album's table lists. This needs no lock."""
+    """Return the frames that a frame store's table lists. This needs no lock."""
     table = table_of(folder)
     return (read_labels_csv(table) or []) if table.exists() else []
 
 
-def signature(path: Path) -> tuple[int, ...]:
-    """Return what changes when a file does."""
-    if not path.exists():
-        return ()
-    state = path.stat()
-    return state.st_ino, state.st_size, state.st_mtime_ns
+def version_of(path: Path) -> FileVersion | None:
+    """Return the version of a file, or None if there is no such file."""
+    return file_version(path) if path.exists() else None
 
 
 def frames_by_label(samples: Iterable[Sample]) -> dict[str, int]:
@@ -72,14 +70,14 @@ def sync_folder(folder: Path) -> None:
 
 
 class FrameStore:
-    """An album that is open for changes, which only one writer at a time can have."""
+    """A frame store that is open for changes, which only one writer at a time can have."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = _locked(folder)
         try:
             self.table = table_of(folder)
-            self.table_signature = signature(self.table)
+            self.table_version = version_of(self.table)
             self.samples = listed(folder)
             self.write_table = TableWriter(self.table, self.samples).write
             remove_abandoned(folder.glob(f"{SCRATCH}*"))
@@ -107,10 +105,10 @@ class FrameStore:
 
         A mark names the files to delete. An empty one, which needs no disk space, means the whole showing.
         """
-        doomed, shared = _files_of(leaving), {file.parent for file in _files_of(staying)}
+        to_delete, shared = _files_of(leaving), {file.parent for file in _files_of(staying)}
         for showing in self.folder.glob(f"{_SHOWING}*"):
             key = _key(showing)
-            names = sorted(file.name for file in doomed if file.parent == key)
+            names = sorted(file.name for file in to_delete if file.parent == key)
             if names and not showing.is_symlink():
                 (showing / _MARK).write_bytes(os.fsencode("\n".join(names)) if key in shared else b"")
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.teaching.frame_store import frames_by_label, write_pictures
 from smtl_perception.teaching.thinning import Thinner
 from smtl_perception.teaching.update import TaskUpdate
 
-MOST_SHOWING_FRAMES = {"place": 600, "objects": 200}
+_MOST_OBJECT_FRAMES, _MOST_ROOM_FRAMES = 200, 600
 MOST_TASK_FRAMES = 4000
 # Between two showings' times, so that nothing is smoothed from one into the next.
 _PAUSE_S = 10.0
@@ -41,24 +40,26 @@ def disk_errors(path: Path) -> Iterator[None]:
 class Showing:
     """Takes frames, from one thread at a time, until `finish`. Closed without that, it leaves no trace."""
 
-    def __init__(self, course: TaskUpdate, label: str, cleanup: ExitStack) -> None:
-        before = course.album.samples
-        self.label, self.kind, self.frames = label, course.kind, 0
-        self.limit = min(MOST_SHOWING_FRAMES[self.kind], MOST_TASK_FRAMES - len(before))
+    def __init__(self, update: TaskUpdate, label: str, cleanup: ExitStack) -> None:
+        before = update.store.samples
+        self.label, self.kind, self.frames = label, update.kind.name, 0
+        self._per_box = update.kind.per_box
+        most_frames = _MOST_OBJECT_FRAMES if self._per_box else _MOST_ROOM_FRAMES
+        self.limit = min(most_frames, MOST_TASK_FRAMES - len(before))
         if self.limit < 1:
             raise SmtlError(
-                f"{course.album.folder} has reached the limit of {MOST_TASK_FRAMES} frames. "
+                f"{update.store.folder} has reached the limit of {MOST_TASK_FRAMES} frames. "
                 "Forget a label, or teach a task of another name."
             )
-        course.recall(before, self.limit)
-        cleanup.callback(course.discard_unlisted)
-        self._course, self._thinner, self._samples = course, Thinner(), list[Sample]()
-        self.dropped_labels = course.dropped_labels
+        update.load_features(before, self.limit)
+        cleanup.callback(update.discard_unlisted)
+        self._update, self._thinner, self._samples = update, Thinner(), list[Sample]()
+        self.dropped_labels = update.dropped_labels
         self._has_splits = any(sample.split for sample in before)
         # Rows may have been sorted, so the latest time need not be the last row's.
         times_s = [sample.time for sample in before if sample.time is not None]
         self._start_s = max(times_s) + _PAUSE_S if times_s else None if before else 0.0
-        self._folder = course.album.begin_showing()
+        self._folder = update.store.begin_showing()
         self._stamp: float | None = None
         self._cleanup = cleanup.pop_all()
         self._is_open = True
@@ -66,12 +67,12 @@ class Showing:
     @property
     def needs_depth(self) -> bool:
         """Whether the task has an adapter that looks at depth."""
-        return self._course.input.name != "rgb"
+        return self._update.input.name != "rgb"
 
     @property
     def taught(self) -> dict[str, int]:
         """The frames of each of the task's labels, which include this showing's once it is learned."""
-        return frames_by_label(self._course.album.samples)
+        return frames_by_label(self._update.store.samples)
 
     @property
     def is_full(self) -> bool:
@@ -82,7 +83,7 @@ class Showing:
         """Offer a frame, and say whether it was kept. An object's box defaults to the whole image."""
         self._require_open()
         region = (0, 0, *frame.size)
-        if box is not None and self.kind == "objects":
+        if box is not None and self._per_box:
             (region,) = checked_boxes([box], frame.size)
         lacks_depth = self.needs_depth and (frame.depth_m is None or not frame.depth_m.any())
         if self.is_full or lacks_depth or not self._thinner.keeps(frame, region):
@@ -102,11 +103,11 @@ class Showing:
             if not self.frames:
                 needs = " This task needs depth." if self.needs_depth else ""
                 raise SmtlError(f"No frame of {self.label!r} was kept, so nothing was taught.{needs}")
-            with disk_errors(self._course.path):
-                self._course.grow(self._folder, self._samples)
+            with disk_errors(self._update.path):
+                self._update.grow(self._folder, self._samples)
         finally:
             self.close()
-        return self._course.path
+        return self._update.path
 
     def close(self) -> None:
         """Discard the frames, unless they have been learned."""
@@ -125,21 +126,19 @@ class Showing:
 
     def _keep(self, frame: Frame, box: Box) -> None:
         image, depth = write_pictures(self._folder / f"{self.frames:04}", frame)
+        # The table gives a box back as floats, and the fingerprint must be the same then.
+        x0, y0, x1, y1 = map(float, box)
         sample = Sample(
             image,
             self.label,
             depth,
             group=self._folder.name,
+            split="train" if self._has_splits else None,
             time=self._time_of(frame),
-            # As the table gives it back, so that the fingerprint is the same.
-            box=(float(box[0]), float(box[1]), float(box[2]), float(box[3]))
-            if self.kind == "objects"
-            else None,
+            box=(x0, y0, x1, y1) if self._per_box else None,
             intrinsics=frame.intrinsics,
         )
-        if self._has_splits:
-            sample = replace(sample, split="train")
-        self._course.add(sample)
+        self._update.add(sample)
         self._samples.append(sample)
         self._stamp, self.frames = frame.stamp, self.frames + 1
 

@@ -12,7 +12,7 @@ from smtl_perception.model.names import task_name
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks.answers import UNKNOWN
-from smtl_perception.teaching import frame_store as album
+from smtl_perception.teaching import frame_store
 from smtl_perception.teaching.showing import Showing, disk_errors
 from smtl_perception.teaching.update import TaskUpdate
 
@@ -30,12 +30,14 @@ class Teacher:
 
     def tasks(self) -> list[str]:
         """Name the tasks that have taught frames."""
-        folders = self.folder.glob(f"*{album.SUFFIX}")
-        return sorted(folder.stem for folder in folders if album.table_of(folder).exists())
+        folders = self.folder.glob(f"*{frame_store.SUFFIX}")
+        return sorted(folder.stem for folder in folders if frame_store.table_of(folder).exists())
 
     def labels(self, task: str) -> dict[str, int]:
         """Count the frames of each of a task's labels."""
-        return album.frames_by_label(album.listed(self.pack_of(task).with_suffix(album.SUFFIX)))
+        return frame_store.frames_by_label(
+            frame_store.listed(self.pack_of(task).with_suffix(frame_store.SUFFIX))
+        )
 
     def pack_of(self, task: str) -> Path:
         """Return where a task's pack belongs. Only a valid name has one, so it is always in the folder."""
@@ -49,35 +51,37 @@ class Teacher:
         """Begin to show a label, new or not. All that need not wait for the frames is done here."""
         label = _checked(label)
         with ExitStack() as cleanup, disk_errors(self.folder):
-            course = self._open(task, kind, cleanup)
-            taught = {sample.label for sample in course.album.samples}
-            check_spellings(course.album.folder, taught, {label})
+            update = self._open(task, kind, cleanup)
+            taught = {sample.label for sample in update.store.samples}
+            check_spellings(update.store.folder, taught, {label})
             if len(taught | {label}) > MOST_LABELS:
                 raise SmtlError(f"{task} has reached the limit of {MOST_LABELS} labels. Teach another task.")
-            return Showing(course, label, cleanup)
+            return Showing(update, label, cleanup)
 
     def forget(self, task: str, label: str) -> None:
         """Remove a label and delete its frames. With its last label, the task goes too."""
         label = normal_text(label)
         with ExitStack() as cleanup, disk_errors(self.folder):
-            course = self._open(task, None, cleanup)
-            samples = course.album.samples
+            update = self._open(task, None, cleanup)
+            samples = update.store.samples
             others = [sample for sample in samples if sample.label != label]
             if len(others) == len(samples):
                 known = ", ".join(map(repr, sorted({sample.label for sample in samples}))) or "none"
                 raise SmtlError(f"{task} was not taught {label!r}. Its labels are: {known}.")
-            course.recall(others, 0)
-            course.shrink(others)
+            update.load_features(others, 0)
+            update.shrink(others)
 
     def _open(self, task: str, kind: str | None, cleanup: ExitStack) -> TaskUpdate:
         path = self.pack_of(task)
         if self._had_folder and not self.folder.is_dir():
             raise SmtlError(f"{self.folder} has gone. Bring it back, and try again.")
         # On a drive that ignores case, or in a copy to one, these would be one task.
-        names = {file.stem for file in self.folder.glob("*") if file.suffix in (pack.SUFFIX, album.SUFFIX)}
+        names = {
+            file.stem for file in self.folder.glob("*") if file.suffix in (pack.SUFFIX, frame_store.SUFFIX)
+        }
         if task not in names and (alike := [name for name in names if name.lower() == task.lower()]):
             raise SmtlError(f"The tasks {task} and {alike[0]} differ only in case. Spell it {alike[0]}.")
-        frames = cleanup.enter_context(closing(album.FrameStore(path.with_suffix(album.SUFFIX))))
+        frames = cleanup.enter_context(closing(frame_store.FrameStore(path.with_suffix(frame_store.SUFFIX))))
         return TaskUpdate(path, frames, kind, self._trunk)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smtl_perception.arrays import Array, Tensors, thinned
+from smtl_perception.model.inputs import InputSpec
 from smtl_perception.model.methods.base import Method
 from smtl_perception.model.pack import adapter_tensors
 from smtl_perception.progress import Progress
@@ -16,8 +17,9 @@ from smtl_perception.runtime.engines.onnx.engine import measure_ranges
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks.base import Kind
+from smtl_perception.training.learner import Fitted, Learner
 from smtl_perception.training.options import Options
-from smtl_perception.training.training_set import Fitted, TrainingSet
+from smtl_perception.training.training_set import TrainingSet
 
 _BATCH = 32
 _RANGE_SAMPLES = 96
@@ -30,6 +32,11 @@ class Adapted:
     tensors: Tensors
     ranges: dict[str, dict[str, tuple[float, float]]]
     networks: list[StreamNetwork]
+
+    @classmethod
+    def frozen(cls, spec: InputSpec, trunk: Trunk) -> Adapted:
+        """Return the streams through the plain backbone."""
+        return cls({}, {s.encoding: {} for s in spec.streams}, [trunk.frozen(s) for s in spec.streams])
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,9 @@ class TrainingJob:
     """One task to train."""
 
     kind: Kind
+    learner: type[Learner]
     method: Method
-    lesson: TrainingSet
+    training_set: TrainingSet
     fingerprints: Array
     options: Options
     trunk: Trunk
@@ -56,26 +64,29 @@ class TrainingJob:
     @property
     def steps_per_epoch(self) -> int:
         """The number of batches, which are all nearly the same size."""
-        return -(-len(self.lesson.learning) // (self.options.batch or _BATCH))
+        return -(-len(self.training_set.learning) // (self.options.batch or _BATCH))
 
     @property
     def identity(self) -> str:
-        """A hash of everything that decides the course of training."""
+        """A hash of everything that decides the result of training."""
         options = replace(self.options, method=self.method.name, checkpoint=None, device="", validation=None)
-        truths = [(s.label, s.quaternion_xyzw, s.symmetry, s.intrinsics) for s in self.lesson.samples]
-        described = self.kind.name, options, self.lesson.input, self.lesson.learning.tolist(), truths
+        truths = [(s.label, s.quaternion_xyzw, s.symmetry, s.intrinsics) for s in self.training_set.samples]
+        described = (
+            self.kind.name,
+            options,
+            self.training_set.input,
+            self.training_set.learning.tolist(),
+            truths,
+        )
         return hashlib.sha256(repr(described).encode() + self.fingerprints.tobytes()).hexdigest()
-
-    def frozen(self) -> Adapted:
-        """Return the streams through the plain backbone."""
-        streams = self.lesson.input.streams
-        return Adapted({}, {s.encoding: {} for s in streams}, [self.trunk.frozen(s) for s in streams])
 
     def deployed(self, adapters: Sequence[Tensors], inputs_of: Callable[[Array], list[Array]]) -> Adapted:
         """Fold and quantise adapters. `inputs_of` gives what each stream's first adapted stage takes in."""
-        typical = thinned(self.lesson.learning, _RANGE_SAMPLES)
+        typical = thinned(self.training_set.learning, _RANGE_SAMPLES)
         adapted = Adapted({}, {}, [])
-        for index, (stream, adapter) in enumerate(zip(self.lesson.input.streams, adapters, strict=True)):
+        for index, (stream, adapter) in enumerate(
+            zip(self.training_set.input.streams, adapters, strict=True)
+        ):
             batches = (inputs_of(some)[index] for some in np.array_split(typical, -(-len(typical) // 4)))
             folded = self.method.fold(stream.adapted, self.trunk.backbone | adapter)
             adapted.ranges[stream.encoding] = ranges = measure_ranges(stream.adapted, folded, batches)

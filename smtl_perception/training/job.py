@@ -14,18 +14,20 @@ import numpy as np
 from smtl_perception.datasets.needs import require
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
+from smtl_perception.model.inputs import InputSpec
 from smtl_perception.model.methods import method_named
-from smtl_perception.model.pack import SEEN, Header, Pack, Training
+from smtl_perception.model.pack import Pack
 from smtl_perception.progress import Progress, silently
-from smtl_perception.runtime.backbone import SHA256, load_backbone
-from smtl_perception.runtime.trunk import RANGES_VERSION, Trunk
+from smtl_perception.runtime.backbone import load_backbone
+from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks import kind_named
+from smtl_perception.tasks.recipes import FastRecipe
 from smtl_perception.training.assignment import TrainingJob
 from smtl_perception.training.fast import train_fast
 from smtl_perception.training.heads.classifier import FEW_SAMPLES
+from smtl_perception.training.learners import learner_for
 from smtl_perception.training.options import Options, select_samples
-from smtl_perception.training.places.learner import MOST_FRAMES
-from smtl_perception.training.recipes import FastRecipe, recipe_named
+from smtl_perception.training.packs import headless_pack, with_head
 from smtl_perception.training.training_set import TrainingSet, even_shares
 
 _log = logging.getLogger(__name__)
@@ -33,7 +35,8 @@ _log = logging.getLogger(__name__)
 
 def train(kind: str, data: Path, options: Options, progress: Progress = silently) -> Pack:
     """Train one task. The same data, options and machine give the same bytes."""
-    rule, recipe = kind_named(kind), recipe_named(options.recipe, kind)
+    entry = kind_named(kind)
+    recipe, learner = entry.recipe(options.recipe), learner_for(entry)
     method, is_fast = method_named(options.method or recipe.method), isinstance(recipe, FastRecipe)
     if method.adapts or not is_fast:
         _require_torch(options.device)
@@ -41,52 +44,39 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     input_name = options.input or ("rgbd" if any(sample.depth for sample in training) else "rgb")
     streams = recipe.input(input_name, options.size, adapts=method.adapts)
     require([*training, *validation], kind, input_name)
-    taught = [training[i] for i in even_shares(training, MOST_FRAMES)] if kind == "place" else training
-    # The paper learns from its whole training part, but a place memory cannot do without calibration.
-    lesson = TrainingSet.of(streams, taught, validation, options.seed, cut=is_fast or kind == "place")
-    if is_fast and not len(lesson.validation) and (method.adapts or kind != "place"):
-        lesson = TrainingSet.of(streams, taught, validation, options.seed, by_group=False)
-        if not len(lesson.validation):
-            raise SmtlError(
-                "Nothing can be held out for validation, as each label has only one sample. "
-                "Add more, or pass --validation."
-            )
-        _log.warning(
-            "Each label has only one group, so validation shares its groups and flatters the pack. "
-            "Add a second group of each, or pass --validation."
-        )
-    if kind != "place":
+    taught = [training[index] for index in even_shares(training, learner.most_samples or len(training))]
+    # The paper learns from its whole training part, but a memory cannot do without calibration.
+    training_set = TrainingSet.of(streams, taught, validation, options.seed, cut=is_fast or learner.is_memory)
+    needs_validation = is_fast and (method.adapts or not learner.is_memory)
+    if needs_validation and not len(training_set.validation):
+        training_set = _split_within_groups(streams, taught, options.seed)
+    if not learner.is_memory:
         _point_out_weak_labels(data, training)
-    fingerprints = np.array([sample.fingerprint() for sample in training])
-    job = TrainingJob(rule, method, lesson, fingerprints, options, Trunk(load_backbone()), progress)
+    fingerprints = [sample.fingerprint() for sample in training]
+    trunk = Trunk(load_backbone())
+    job = TrainingJob(entry, learner, method, training_set, np.array(fingerprints), options, trunk, progress)
     if isinstance(recipe, FastRecipe):
         trained = train_fast(job, recipe)
     else:
         from smtl_perception.training.adapters.paper import train_paper
 
         trained = train_paper(job, recipe)
+    base = headless_pack(kind, method.name, streams, trained.adapted, options, trained.epochs)
+    return with_head(base, trained.fitted, training_set, data.resolve().name, fingerprints)
 
-    record = Training(
-        data=data.resolve().name,
-        recipe=options.recipe,
-        seed=options.seed,
-        epochs=trained.epochs,
-        samples=len(training),
-        validation_samples=len(lesson.validation),
-        validation_accuracy=trained.fitted.validation_accuracy,
+
+def _split_within_groups(streams: InputSpec, samples: Sequence[Sample], seed: int) -> TrainingSet:
+    training_set = TrainingSet.of(streams, samples, (), seed, by_group=False)
+    if not len(training_set.validation):
+        raise SmtlError(
+            "Nothing can be held out for validation, as each label has only one sample. "
+            "Add more, or pass --validation."
+        )
+    _log.warning(
+        "Each label has only one group, so validation shares its groups and flatters the pack. "
+        "Add a second group of each, or pass --validation."
     )
-    header = Header(
-        kind=kind,
-        method=method.name,
-        labels=lesson.labels,
-        input=streams,
-        backbone_sha256=SHA256,
-        shared_ranges_version=RANGES_VERSION,
-        ranges=trained.adapted.ranges,
-        calibration=trained.fitted.calibration,
-        training=record,
-    )
-    return Pack(header, trained.adapted.tensors | trained.fitted.tensors | {SEEN: np.unique(fingerprints)})
+    return training_set
 
 
 def _point_out_weak_labels(data: Path, training: Sequence[Sample]) -> None:

@@ -12,6 +12,7 @@ from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import UNKNOWN
 
 MAX_LABELS = 2000
@@ -62,13 +63,13 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
         given = read_dataset(options.validation)
         validation = part_of(given, "validation") or part_of(given, "train") or given
         check_spellings(options.validation, labels, {sample.label for sample in validation} - excluded)
-    # To a place task, a room that was not taught is an example of Unknown.
+    # To an open-set task, a room that was not taught is an example of Unknown.
     usable = [sample for sample in validation if sample.label in labels]
     if options.validation and not usable:
         raise SmtlError(
             f"{options.validation} has none of the labels being taught. Give data of the same labels."
         )
-    return training, validation if kind == "place" and usable else usable
+    return training, validation if KINDS[kind].is_open_set and usable else usable
 
 
 def _check_labels(data: Path, kind: str, labels: set[str]) -> None:
@@ -77,7 +78,7 @@ def _check_labels(data: Path, kind: str, labels: set[str]) -> None:
             f"{data}: there is nothing to train on. Give some samples the split train, or exclude less."
         )
     # One room is still told from Unknown, and one part still has a rotation.
-    if len(labels) == 1 and kind not in ("place", "rotation"):
+    if len(labels) == 1 and not (KINDS[kind].is_open_set or KINDS[kind].has_rotation):
         raise SmtlError(
             f"{data}: the training part has only the label {min(labels)!r}, and a task of the kind {kind} "
             f"needs 2 to {MAX_LABELS}. Add samples of another, such as the background."

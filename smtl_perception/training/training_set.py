@@ -1,4 +1,4 @@
-"""What a learner is given, and what it gives back."""
+"""The samples that a task is trained on, and the part that each plays."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smtl_perception.arrays import Array, Tensors
+from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import deal_folds
+from smtl_perception.datasets.splits import assign_folds
 from smtl_perception.model.inputs import InputSpec
 
 
@@ -48,7 +48,7 @@ class TrainingSet:
         number = {label: index for index, label in enumerate(labels)}
         samples = [*training, *validation]
         truth = np.array([number.get(sample.label, len(labels)) for sample in samples])
-        folds = deal_folds(training if by_group else [replace(s, group=None) for s in training], seed)
+        folds = assign_folds(training if by_group else [replace(s, group=None) for s in training], seed)
         taught = np.arange(len(training))
         held = np.arange(len(training), len(samples)) if validation else np.flatnonzero((folds == 0) & cut)
         given = {sample.label: sample.symmetry for sample in training}
@@ -57,8 +57,8 @@ class TrainingSet:
             streams, samples, labels, truth, folds, np.setdiff1d(taught, held), held, taught, symmetries
         )
 
-    def nearest_alike(self, samples: Array, rotations: Array, guesses: Array) -> Array:
-        """Swap each sample's rotation for the one, of those that look the same, nearest to a guess."""
+    def nearest_equivalent(self, samples: Array, rotations: Array, guesses: Array) -> Array:
+        """Replace each rotation by its equivalent under symmetry that is nearest to the guess."""
         nearest = rotations.copy()
         for label in np.unique(self.truth[samples]):
             turns, own = self.symmetries[label], self.truth[samples] == label
@@ -68,15 +68,6 @@ class TrainingSet:
                     rotations[own] @ turns[np.tensordot(offsets, turns, ([-2, -1], [1, 2])).argmax(-1)]
                 )
         return nearest
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """A kind's part of a pack."""
-
-    tensors: Tensors
-    validation_accuracy: float | None
-    calibration: dict[str, float]
 
 
 def even_shares(samples: Sequence[Sample], most: int) -> list[int]:

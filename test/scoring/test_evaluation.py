@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.symmetries import with_symmetries
-from smtl_perception.scoring.evaluation import SCORERS, evaluate
+from smtl_perception.scoring.evaluation import evaluate, scorer_for
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import ObjectAnswer
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
@@ -20,7 +21,7 @@ def answer(label, axis="z", angle_deg=0):
 
 def score(kind, labels, answers, symmetry=()):
     samples = [Sample(Path("x.png"), label, quaternion_xyzw=tuple(TILTED.as_quat())) for label in labels]
-    return SCORERS[kind](with_symmetries(samples, symmetry), answers, labels)
+    return scorer_for(KINDS[kind])(with_symmetries(samples, symmetry), answers, labels)
 
 
 def test_a_rare_label_counts_as_much_as_a_common_one_in_the_mean_per_class():

@@ -28,7 +28,7 @@ def test_calibration_error_weighs_each_bin_by_its_share():
 def test_a_drive_counts_missed_and_turned_objects_as_wrong_and_skips_far_ones():
     upright, turned = (0, 0, 0, 1), (0, 0, 0.2, 0.96**0.5)
     boxes = [(x, 0, x + 10, 10) for x in (0, 20, 40, 60)]
-    things = [
+    objects = [
         TrueObject("mug", box, upright, (0, 0, z), 1.0) for box, z in zip(boxes, (1, 1, 1, 3), strict=True)
     ]
     found = [
@@ -40,5 +40,5 @@ def test_a_drive_counts_missed_and_turned_objects_as_wrong_and_skips_far_ones():
         "rooms": LabelAnswer("place", "abstain", "Lab", 0.3, {}),
     }
     tally = DriveScore()
-    tally.add(Result(0, tasks), Truth("Lab", "office", things))
+    tally.add(Result(0, tasks), Truth("Lab", "office", objects))
     assert tally.right == {"parts": [True, False, False], "rooms": [False]}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smtl_perception.benchmark.triathlon.paper import DATA_SETS, PRINTED
+from smtl_perception.benchmark.triathlon.paper import DATA_SETS, PAPER_ROWS
 from smtl_perception.scoring.triathlon import Standing, scores
 
 # The paper prints Par to two digits, too few to rebuild its scores from.
@@ -39,7 +39,7 @@ def values(tasks):
 
 def from_table_three(input_name, method):
     def accuracy(of, kind):
-        return getattr(PRINTED[input_name, of], kind) / 100
+        return getattr(PAPER_ROWS[input_name, of], kind) / 100
 
     return values(
         {
@@ -54,7 +54,7 @@ def from_table_three(input_name, method):
 @pytest.mark.parametrize("input_name", ["rgb", "depth", "rgbd"])
 @pytest.mark.parametrize("method", PAR)
 def test_table_four_follows_from_table_three(input_name, method):
-    found, printed = from_table_three(input_name, method), PRINTED[input_name, method]
+    found, printed = from_table_three(input_name, method), PAPER_ROWS[input_name, method]
     assert round(PAR[method], 2) == printed.par
     for name, tolerance in TOLERANCE.items():
         off_by = PRINT_IS_OFF_BY.get((input_name, method, name))

@@ -31,7 +31,7 @@ def answer(packs):
             curve = {"hit_bias": -5, "hit_slope": 10}
         calibration = {"abstain_below": 0.5} | curve | calibration
         rule = ROTATION.rule(
-            ROTATION.load_head(Pack(replace(header, labels=("cup", "jug"), calibration=calibration), tensors))
+            ROTATION.head.load(Pack(replace(header, labels=("cup", "jug"), calibration=calibration), tensors))
         )
         observation = Observation(
             Frame.of(np.zeros((8, 8, 3), np.uint8)), [Detection((0, 0, 8, 8), None)], [None]

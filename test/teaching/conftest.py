@@ -16,7 +16,7 @@ def trunk(backbone):
 
 
 @pytest.fixture(scope="session")
-def things(flat):
+def samples_by_object(flat):
     """Each rendered object's samples, the best-seen objects first."""
     by_label = defaultdict(list)
     for sample in read_dataset(flat / "objects"):
@@ -50,17 +50,17 @@ def ask(trunk):
 
 
 @pytest.fixture(scope="session")
-def two_things(tmp_path_factory, trunk, things, teach):
+def two_objects(tmp_path_factory, trunk, samples_by_object, teach):
     folder = tmp_path_factory.mktemp("taught")
-    for own in things[:2]:
+    for own in samples_by_object[:2]:
         teach(Teacher(folder, trunk), own[:12:2])
     return folder
 
 
 @pytest.fixture
-def teacher(two_things, trunk, tmp_path):
+def teacher(two_objects, trunk, tmp_path):
     """A teacher whose task `things` knows two objects."""
-    return Teacher(shutil.copytree(two_things, tmp_path / "tasks"), trunk)
+    return Teacher(shutil.copytree(two_objects, tmp_path / "tasks"), trunk)
 
 
 @pytest.fixture(scope="session")

@@ -45,11 +45,11 @@ def files_up_to(size_bytes):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
+def test_a_kill_at_any_moment_loses_nothing(teacher, samples_by_object, teach):
     frames = teacher.folder / "things.taught"
     before, labels = read_dataset(frames), set(teacher.labels("things"))
     prints = [sample.fingerprint() for sample in before]
-    teach(teacher, things[0][:1], task="rooms", kind="place")
+    teach(teacher, samples_by_object[0][:1], task="rooms", kind="place")
     features = list(teacher.folder.glob("*/.features/*"))
     command = [sys.executable, "-c", RESTLESS, teacher.folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
@@ -64,7 +64,7 @@ def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
             assert labels <= set(Pack.read(teacher.pack_of("things")).header.labels)
     # Another process found them under the same names.
     assert all(file.exists() for file in features)
-    teach(teacher, things[2][:1])
+    teach(teacher, samples_by_object[2][:1])
     assert set(frames.rglob("*.jpg")) == {sample.image for sample in read_dataset(frames)}
     assert not list(frames.rglob(".unfinished"))
     assert not list(frames.rglob(".smtl-*")) + list(teacher.folder.glob(".smtl-*"))
@@ -73,22 +73,22 @@ def test_a_kill_at_any_moment_loses_nothing(teacher, things, teach):
 @pytest.mark.parametrize(
     ("size_bytes", "cause"), [(1000, "0000.jpg|showing_0003"), (80_000, "things.safetensors")]
 )
-def test_a_full_disk_loses_nothing(teacher, things, teach, contents, size_bytes, cause):
+def test_a_full_disk_loses_nothing(teacher, samples_by_object, teach, contents, size_bytes, cause):
     before = contents(teacher.folder)
     with pytest.raises(SmtlError, match=f"({cause}).*Make room"), files_up_to(size_bytes):
-        teach(teacher, things[2][:1])
+        teach(teacher, samples_by_object[2][:1])
     assert contents(teacher.folder) == before
     with pytest.raises(SmtlError, match="Make room"), files_up_to(1000):
-        teacher.forget("things", things[0][0].label)
-    assert len(Pack.read(teach(teacher, things[2][:1])).header.labels) == 3
+        teacher.forget("things", samples_by_object[0][0].label)
+    assert len(Pack.read(teach(teacher, samples_by_object[2][:1])).header.labels) == 3
 
 
-def test_a_second_writer_is_refused_only_for_the_same_task(teacher, things, teach):
+def test_a_second_writer_is_refused_only_for_the_same_task(teacher, samples_by_object, teach):
     with teacher.show("things", "new") as showing:
-        showing.add(things[2][0].load(), things[2][0].box)
+        showing.add(samples_by_object[2][0].load(), samples_by_object[2][0].box)
         for change in (teacher.show, teacher.forget):
             with pytest.raises(SmtlError, match="being taught elsewhere"):
-                change("things", things[0][0].label)
-        teach(teacher, things[3][:1], task="others")
+                change("things", samples_by_object[0][0].label)
+        teach(teacher, samples_by_object[3][:1], task="others")
         showing.finish()
     assert teacher.labels("things")["new"] == 1

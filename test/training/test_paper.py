@@ -14,11 +14,11 @@ from scipy.spatial.transform import Rotation
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
+from smtl_perception.tasks import KINDS
 from smtl_perception.training.adapters import checkpoint, paper
 from smtl_perception.training.features.thumbnails import Thumbnails, random_window
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
-from smtl_perception.training.recipes import PAPER
 from smtl_perception.training.training_set import TrainingSet
 
 
@@ -57,16 +57,16 @@ def test_the_rates_drop_after_epoch_20_of_30():
     ],
 )
 def test_the_optimisers_are_the_papers(subset, monkeypatch, method, options, expected):
-    def inspect(course, job, device):
-        groups = [(type(x).__name__, x.param_groups[0]) for x in course.optimisers]
+    def inspect(loop, job, device):
+        groups = [(type(x).__name__, x.param_groups[0]) for x in loop.optimisers]
         assert [(name, group["lr"]) for name, group in groups] == expected
         assert {group["weight_decay"] for _, group in groups} == {5e-5}
-        assert (groups[0][1]["momentum"], course.epochs) == (0.9, options.get("epochs", 30))
-        assert [stream.size for stream in job.lesson.input.streams] == [(224, 224)] * 2
-        assert job.lesson.input.length == 1024
+        assert (groups[0][1]["momentum"], loop.epochs) == (0.9, options.get("epochs", 30))
+        assert [stream.size for stream in job.training_set.input.streams] == [(224, 224)] * 2
+        assert job.training_set.input.length == 1024
         raise Killed
 
-    monkeypatch.setattr(paper, "run_course", inspect)
+    monkeypatch.setattr(paper, "run_loop", inspect)
     with pytest.raises(Killed):
         train(
             "objects", subset("objects", slice(6), drop=["split"]), Options(method, recipe="paper", **options)
@@ -74,19 +74,19 @@ def test_the_optimisers_are_the_papers(subset, monkeypatch, method, options, exp
 
 
 def test_a_mirror_image_has_mirrored_normals(flat):
-    samples, recipe = read_dataset(flat / "places")[::40], PAPER["scene"]
+    samples, recipe = read_dataset(flat / "places")[::40], KINDS["scene"].paper
     recipe = type(recipe)(**vars(recipe) | {"random_crop": False})
-    lesson = TrainingSet.of(recipe.input("rgbd", 100, adapts=True), samples, [], 0)
-    thumbnails, first = Thumbnails(lesson, recipe, 0, silently, per_box=False), np.array([0])
+    training_set = TrainingSet.of(recipe.input("rgbd", 100, adapts=True), samples, [], 0)
+    thumbnails, first = Thumbnails(training_set, recipe, 0, silently, per_box=False), np.array([0])
     plain = thumbnails.pictures(first)
     changed = (thumbnails.pictures(first, epoch) for epoch in range(20))
     colour, depth = next(x for x in changed if not np.array_equal(x[0], plain[0]))
     assert np.abs(colour[:, :, ::-1] - plain[0].astype(int)).mean() < 1
-    likeness = [
+    similarity = [
         np.corrcoef(depth[0, :, ::-1, c].ravel(), plain[1][0, ..., c].ravel())[0, 1] for c in range(3)
     ]
-    assert np.sign(likeness).tolist() == [1, -1, 1]
-    assert np.abs(likeness).min() > 0.8
+    assert np.sign(similarity).tolist() == [1, -1, 1]
+    assert np.abs(similarity).min() > 0.8
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_resumed_run_gives_the_same_bytes(
 
 def test_the_command_resumes_after_a_real_kill(subset, tmp_path):
     script = (
-        "from smtl_perception.training import checkpoint; checkpoint.SAVE_AFTER_S = 9, 0; "
+        "from smtl_perception.training.adapters import checkpoint; checkpoint.SAVE_AFTER_S = 9, 0; "
         "import smtl_perception.__main__"
     )
     out = tmp_path / "out" / "things.safetensors"

@@ -1,4 +1,4 @@
-"""Steadying the place answer over time, from earlier frames only."""
+"""Smoothing the place answer over time, from earlier frames only."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ _EVIDENCE_S = 0.4
 # How long the robot is likely to stay where it was, when no frame comes.
 _STAY_S = 3.0
 # A run of frames is worth this many single ones.
-_RUN_WORTH = 1.3
+_RUN_WEIGHT = 1.3
 # The last answer holds until another is twice as likely, so a doorway does not flicker.
 _LEAD_LOGIT = math.log(2)
 # No single frame rules a room out.
-_LEAST_DOUBT = 0.01
+_LIKELIHOOD_FLOOR = 0.01
 
 
 def prior(choices: int) -> Array:
@@ -27,10 +27,10 @@ def prior(choices: int) -> Array:
     return np.append(np.full(choices - 1, (1 - UNKNOWN_SHARE) / (choices - 1)), UNKNOWN_SHARE)
 
 
-class _Past(NamedTuple):
+class _FilterState(NamedTuple):
     stamp: float
     evidence: Array
-    worth: float
+    weight: float
     leader: int
 
 
@@ -42,19 +42,19 @@ class PlaceFilter:
     """
 
     def __init__(self) -> None:
-        self._past: _Past | None = None
+        self._past: _FilterState | None = None
 
     def update(self, probabilities: Array, stamp: float) -> Array:
         """Weigh a frame's probabilities against the past. A stamp that does not advance starts afresh."""
-        usual, past = prior(len(probabilities)), self._past
-        evidence = np.log((1 - _LEAST_DOUBT) * probabilities / usual + _LEAST_DOUBT)
-        belief, worth = probabilities, 1.0
+        expected, past = prior(len(probabilities)), self._past
+        evidence = np.log((1 - _LIKELIHOOD_FLOOR) * probabilities / expected + _LIKELIHOOD_FLOOR)
+        belief, weight = probabilities, 1.0
         if past is not None and 0 < (gap_s := stamp - past.stamp) < 5 * _STAY_S:
             kept, stayed = math.exp(-gap_s / _EVIDENCE_S), math.exp(-gap_s / _STAY_S)
             evidence = kept * past.evidence + (1 - kept) * evidence
-            worth = kept * past.worth + (1 - kept) * (1 + (_RUN_WORTH - 1) * stayed)
-            logits = np.log(usual) + worth * evidence
+            weight = kept * past.weight + (1 - kept) * (1 + (_RUN_WEIGHT - 1) * stayed)
+            logits = np.log(expected) + weight * evidence
             logits[past.leader] += _LEAD_LOGIT * stayed
             belief = softmax(logits)
-        self._past = _Past(stamp, evidence, worth, int(belief.argmax()))
+        self._past = _FilterState(stamp, evidence, weight, int(belief.argmax()))
         return belief

@@ -6,11 +6,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, softmax
+from smtl_perception.model.inputs import Tap
 from smtl_perception.model.pack import Pack
 from smtl_perception.tasks.answers import UNKNOWN, Answer, Guess, LabelAnswer
 from smtl_perception.tasks.base import Head, Kind, Observation, Rule
 from smtl_perception.tasks.place.filter import PlaceFilter, prior
 from smtl_perception.tasks.place.memory import WEIGHTS, DescriptorProjection, PlaceMemory, cells_of
+from smtl_perception.tasks.place.views import CHANGES
+from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe, frame_input, paper_input
 
 
 def break_even(right_points: float, wrong_points: float) -> float:
@@ -70,4 +73,21 @@ class PlaceRule(Rule[PlaceHead]):
         return replace(super().guess(probabilities[:-1]), status="abstain")
 
 
-PLACE = Kind("place", PlaceHead, PlaceRule, is_open_set=True, how_to_show="Drive through the room.")
+_CELLS = Tap("layer3", 7, 5)
+PLACE = Kind(
+    "place",
+    PlaceHead,
+    PlaceRule,
+    fast=FastRecipe(
+        method="head",
+        streams=frame_input([_CELLS], [_CELLS]),
+        augmentation=CHANGES,
+        views=1 + len(CHANGES),
+        epochs=4,
+        adam_rate=1e-3,
+    ),
+    # The paper has no place task, so this one is trained like its scenes.
+    paper=PaperRecipe("head", paper_input(_CELLS), epochs=30, adam_rate=1e-4, random_crop=True, mirror=False),
+    is_open_set=True,
+    how_to_show="Drive through the room.",
+)

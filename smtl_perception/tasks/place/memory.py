@@ -1,4 +1,4 @@
-"""Matching a frame's local features against those of the taught key frames."""
+"""Matching a frame's local features against those of the taught keyframes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from smtl_perception.model.inputs import InputSpec
 from smtl_perception.model.resnet import CHANNELS
 
 SHORTLIST = 48
-# What the columns of `evidence` are weighed by, as a pack's calibration names them.
+# The weights of the columns of `evidence`, as a pack's calibration names them.
 WEIGHTS = ("likeness_gain", "unknown_logit", "night_logit", "rival_gain")
 _INT8_UNIT = 127
 _USUAL_RIVAL = 0.3
@@ -34,7 +34,7 @@ def centred(cells: Any) -> Any:
 
 @dataclass(frozen=True)
 class DescriptorProjection:
-    """Turns a cell's channels into a short unit vector that keeps what a change of light does not move."""
+    """Turns a cell's channels into a descriptor: a short unit vector that changes little with the light."""
 
     mean: Array
     projection: Array
@@ -68,25 +68,26 @@ def local_similarity(keys: Array, query: Array) -> tuple[Array, Array]:
 
 
 class PlaceMemory:
-    """The key frames of every room."""
+    """The keyframes of every room."""
 
     def __init__(self, keys: Array, rooms: Array, room_count: int) -> None:
         self.keys, self.rooms, self._room_count = keys, rooms, room_count
-        self._gists = unit(keys.sum(axis=1, dtype=np.float32))
+        self._global_descriptors = unit(keys.sum(axis=1, dtype=np.float32))
 
     def shortlist(self, query: Array, usable: Array | None = None) -> Array:
-        """Return the key frames that are most like a frame at a glance, and the likeliest of each room."""
+        """Return the keyframes with the most similar global descriptors, and each room's best one."""
         candidates = np.arange(len(self.keys)) if usable is None else np.flatnonzero(usable)
-        similarity = matmul(self._gists, query.sum(axis=0)[:, None])[:, 0]
+        similarity = matmul(self._global_descriptors, query.sum(axis=0)[:, None])[:, 0]
         order = candidates[np.argsort(-similarity[candidates], kind="stable")]
         return np.union1d(order[:SHORTLIST], order[np.unique(self.rooms[order], return_index=True)[1]])
 
     def evidence(self, query: Array, nightness: float, usable: Array | None = None) -> Array:
         """Return a row for each room and one for Unknown, whose product with the weights gives the logits.
 
-        A room's likeness is half its best key frame's, and half that of its cells gathered from any of its
-        key frames, which recognises a view that lies between them. Unknown's bar drops at night, and rises
-        with the third room's likeness, since a view that is like many rooms proves none.
+        A room's similarity is the mean of two scores. One is that of its best keyframe. The other lets each
+        cell match in any of its keyframes, which recognises a view that lies between them. The threshold for
+        Unknown drops at night. It rises with the similarity of the third best room, because a view that
+        resembles many rooms is no evidence for any of them.
         """
         compared = self.shortlist(query, usable)
         compared = compared[np.argsort(self.rooms[compared], kind="stable")]

@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, matmul
 from smtl_perception.camera.geometry import turn_to_ray
+from smtl_perception.model.inputs import Tap
 from smtl_perception.model.pack import Pack
 from smtl_perception.tasks.answers import ObjectsAnswer
-from smtl_perception.tasks.base import Kind, LinearHead, Observation
+from smtl_perception.tasks.augmentation import Augmentation
+from smtl_perception.tasks.base import Head, Kind, LinearHead, Observation
 from smtl_perception.tasks.objects import ObjectsRule
+from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe, cropped_input, paper_input
 from smtl_perception.tasks.rotation.arithmetic import nearest_rotations, rotated_axes, to_quaternion
 
 
@@ -23,6 +26,11 @@ class RotationHead(LinearHead, ABC):
     def __init__(self, pack: Pack) -> None:
         super().__init__(pack)
         self._hit_bias, self._hit_slope = (pack.header.calibration[key] for key in ("hit_bias", "hit_slope"))
+
+    @classmethod
+    def load(cls, pack: Pack) -> Head:
+        """Return the variant that the pack holds."""
+        return QuaternionHead(pack) if "quaternion.weight" in pack.tensors else MatrixHead(pack)
 
     @abstractmethod
     def rotations(self, features: Array, labels: list[str]) -> tuple[Array, Array]:
@@ -87,8 +95,19 @@ class RotationRule(ObjectsRule):
         return ObjectsAnswer(self._kind, "known", objects)
 
 
-def _load_head(pack: Pack) -> RotationHead:
-    return QuaternionHead(pack) if "quaternion.weight" in pack.tensors else MatrixHead(pack)
-
-
-ROTATION = Kind("rotation", _load_head, RotationRule, per_box=True, has_rotation=True)
+ROTATION = Kind(
+    "rotation",
+    RotationHead,
+    RotationRule,
+    fast=FastRecipe(
+        method="lora",
+        streams=cropped_input([Tap("layer3", 3, 3)], [Tap("layer3", 2, 2)]),
+        augmentation=(Augmentation(zoom=(0.88, 1.12), shift=0.06, roll_deg=12, light=0.2),),
+        views=8,
+        epochs=10,
+        adam_rate=6e-3,
+    ),
+    paper=PaperRecipe("bat", paper_input(), epochs=30, adam_rate=5e-5, random_crop=False, mirror=False),
+    per_box=True,
+    has_rotation=True,
+)

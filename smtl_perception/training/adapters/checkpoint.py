@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """The state of one assignment's training, in the file that its options name."""
+    """The state of one job's training, in the file that its options name."""
 
     def __init__(self, job: TrainingJob, tensors: Sequence[Tensor], stateful: Sequence[Any]) -> None:
         self._path, self._identity = job.options.checkpoint, job.identity
@@ -29,7 +29,7 @@ class Checkpoint:
         self._saved_s = time.monotonic()
 
     def restore(self) -> int:
-        """Take up the saved state, if it is this assignment's, and return the steps that are done."""
+        """Take up the saved state, if it is this job's, and return the steps that are done."""
         if self._path is None or not self._path.exists():
             return 0
         try:

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from smtl_perception.arrays import Array
 from smtl_perception.model.resnet import PIXEL_MEAN, PIXEL_STD, Conv, run_stage
+from smtl_perception.training.adapters.model import to_tensor
 
 
 class EagerNetwork:
@@ -17,12 +18,7 @@ class EagerNetwork:
 
     def __init__(self, stages: Sequence[str], folded: Mapping[str, Array], threads: int) -> None:
         self._stages, self._threads = stages, threads
-        self._weights = {
-            name: torch.tensor(x).contiguous(memory_format=torch.channels_last)
-            if x.ndim == 4
-            else torch.tensor(x)
-            for name, x in folded.items()
-        }
+        self._weights = {name: to_tensor(x, torch.device("cpu")) for name, x in folded.items()}
         self._mean, self._std = torch.tensor(PIXEL_MEAN), torch.tensor(PIXEL_STD)
 
     def __call__(self, pictures: Array) -> Array:

@@ -19,7 +19,7 @@ from smtl_perception.training.adapters.checkpoint import Checkpoint
 from smtl_perception.training.assignment import TrainingJob
 from smtl_perception.training.features.parallel import usable_cores
 
-_MOST_LANES = 4
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -35,52 +35,50 @@ class TrainingLoop:
     largest_gradient: float | None = None
 
 
-def run_course(course: TrainingLoop, job: TrainingJob, device: torch.device) -> None:
+def run_loop(loop: TrainingLoop, job: TrainingJob, device: torch.device) -> None:
     """Train. Each step depends only on the seed and its number, so a resumed run gives the same bits."""
-    members, per_epoch = job.lesson.learning, job.steps_per_epoch
-    steps = course.epochs * per_epoch
-    rates = [group["lr"] for group in _groups(course)]
-    parameters = [x for group in _groups(course) for x in group["params"]]
+    members, per_epoch = job.training_set.learning, job.steps_per_epoch
+    steps = loop.epochs * per_epoch
+    rates = [group["lr"] for group in _groups(loop)]
+    parameters = [x for group in _groups(loop) for x in group["params"]]
     scaler = torch.GradScaler(device.type, enabled=devices.compute_type(device) == torch.float16)
-    checkpoint = Checkpoint(job, course.state, [*course.optimisers, scaler])
+    checkpoint = Checkpoint(job, loop.state, [*loop.optimisers, scaler])
     done = checkpoint.restore()
 
     def gradients(samples: Array, epoch: int) -> tuple[Tensor, ...]:
-        loss = course.loss(samples, epoch)
+        loss = loop.loss(samples, epoch)
         if not loss.isfinite():
             raise SmtlError("Training diverged. Lower --sgd-rate or --adam-rate.")
         return torch.autograd.grad(scaler.scale(loss), parameters)
 
-    lanes = min(usable_cores(), _MOST_LANES) if course.divisible and device.type == "cpu" else 1
-    with _lanes(lanes) as pool, torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    threads = min(usable_cores(), _MOST_THREADS) if loop.divisible and device.type == "cpu" else 1
+    with _thread_pool(threads) as pool, torch.backends.cudnn.flags(enabled=True, deterministic=True):
         for step in job.progress("Training", range(done, steps), steps - done):
             epoch, turn = divmod(step, per_epoch)
             order = np.random.default_rng([job.options.seed, epoch]).permutation(members)
             batch = np.array_split(order, per_epoch)[turn]
-            shards = np.array_split(batch, min(lanes, len(batch)))
-            for parameter, *parts in zip(
-                parameters, *pool.map(gradients, shards, [epoch] * lanes), strict=True
-            ):
-                parameter.grad = _laid_out_like(
-                    parameter, parts[0] if lanes == 1 else torch.stack(parts).mean(dim=0)
-                )
-            for group, rate in zip(_groups(course), rates, strict=True):
-                group["lr"] = rate * course.pace((step + 0.5) / steps)
-            _step(course, scaler, parameters)
+            shards = np.array_split(batch, min(threads, len(batch)))
+            by_shard = pool.map(gradients, shards, [epoch] * threads)
+            for parameter, *parts in zip(parameters, *by_shard, strict=True):
+                gradient = parts[0] if threads == 1 else torch.stack(parts).mean(dim=0)
+                parameter.grad = _laid_out_like(parameter, gradient)
+            for group, rate in zip(_groups(loop), rates, strict=True):
+                group["lr"] = rate * loop.pace((step + 0.5) / steps)
+            _step(loop, scaler, parameters)
             checkpoint.offer(step + 1, ends_epoch=turn == per_epoch - 1)
 
 
-def _groups(course: TrainingLoop) -> list[dict[str, Any]]:
+def _groups(loop: TrainingLoop) -> list[dict[str, Any]]:
     """List the optimisers' groups as they are now: loading a state replaces them."""
-    return [group for optimiser in course.optimisers for group in optimiser.param_groups]
+    return [group for optimiser in loop.optimisers for group in optimiser.param_groups]
 
 
-def _step(course: TrainingLoop, scaler: torch.GradScaler, parameters: list[Tensor]) -> None:
-    if course.largest_gradient:
-        for optimiser in course.optimisers:
+def _step(loop: TrainingLoop, scaler: torch.GradScaler, parameters: list[Tensor]) -> None:
+    if loop.largest_gradient:
+        for optimiser in loop.optimisers:
             scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(parameters, course.largest_gradient)
-    for optimiser in course.optimisers:
+        torch.nn.utils.clip_grad_norm_(parameters, loop.largest_gradient)
+    for optimiser in loop.optimisers:
         scaler.step(optimiser)
     scaler.update()
 
@@ -93,7 +91,7 @@ def _laid_out_like(parameter: Tensor, gradient: Tensor) -> Tensor:
 
 
 @contextmanager
-def _lanes(count: int) -> Iterator[ThreadPoolExecutor]:
+def _thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
     """Share the cores among the shards of a batch.
 
     Torch's own threads meet after every operator, and crawl as soon as another program wants a core.

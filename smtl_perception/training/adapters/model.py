@@ -37,7 +37,7 @@ class AdaptedStream:
         self._device, self._type = device, devices.compute_type(device)
         prefixes = tuple(f"{name}." for conv in convs_of(stream.adapted) for name in (conv.name, conv.norm))
         used = {name: x for name, x in backbone.items() if name.startswith(prefixes)}
-        self._weights = {name: _tensor(x, device) for name, x in (used | adapter).items()}
+        self._weights = {name: to_tensor(x, device) for name, x in (used | adapter).items()}
         self.parameters = {
             n: self._weights[n].requires_grad_() for n in adapter if not n.endswith(STATISTICS)
         }
@@ -53,26 +53,24 @@ class AdaptedStream:
         if not self.stream.shared:
             x = (x - x.new_tensor(PIXEL_MEAN)) / x.new_tensor(PIXEL_STD)
         weights = {n: _binarise(w) if n.endswith(MASK) else w for n, w in self._weights.items()}
-        layers, x, outputs = _Layers(self, weights), x.permute(0, 3, 1, 2), {}
+        layers, x, outputs = _TorchLayers(self, weights), x.permute(0, 3, 1, 2), {}
         with torch.autocast(self._device.type, self._type) if self._type != torch.float32 else nullcontext():
             for stage in self.stream.adapted:
                 x = run_stage(layers, stage, x)
                 outputs[stage] = x.permute(0, 2, 3, 1)
-        tapped = [
-            (n, tap, outputs[tap.stage].float())
-            for n, tap in enumerate(self.stream.taps)
-            if tap.stage in outputs
-        ]
-        return {
-            n: tap.pool(maps, maps.new_tensor(tap.averaging(*maps.shape[1:3]))) for n, tap, maps in tapped
-        }
+        features = {}
+        for number, tap in enumerate(self.stream.taps):
+            if tap.stage in outputs:
+                maps = outputs[tap.stage].float()
+                features[number] = tap.pool(maps, maps.new_tensor(tap.averaging(*maps.shape[1:3])))
+        return features
 
     def adapter(self) -> Tensors:
         """Return the adapter as a pack stores it."""
         return as_stored({name: x.detach().cpu().contiguous().numpy() for name, x in self.state.items()})
 
 
-class _Layers:
+class _TorchLayers:
     """Torch's operators, on the weights of one forward pass."""
 
     def __init__(self, model: AdaptedStream, weights: dict[str, Tensor]) -> None:
@@ -114,6 +112,7 @@ class _Binarise(torch.autograd.Function):
 _binarise: Callable[[Tensor], Tensor] = _Binarise.apply
 
 
-def _tensor(array: Array, device: torch.device) -> Tensor:
+def to_tensor(array: Array, device: torch.device) -> Tensor:
+    """Copy weights to a device. Kernels are laid out with their channels last, which is quickest."""
     tensor = torch.tensor(array, device=device)
     return tensor.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else tensor

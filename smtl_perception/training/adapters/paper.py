@@ -7,17 +7,16 @@ import torch
 from torch import Tensor
 
 from smtl_perception.arrays import Array, thinned
+from smtl_perception.tasks.recipes import PaperRecipe
 from smtl_perception.training.adapters.devices import usable_device
-from smtl_perception.training.adapters.loop import TrainingLoop, run_course
+from smtl_perception.training.adapters.loop import TrainingLoop, run_loop
 from smtl_perception.training.adapters.model import AdaptedStream
 from smtl_perception.training.adapters.paper_head import PaperHead
 from smtl_perception.training.assignment import Adapted, Trained, TrainingJob
 from smtl_perception.training.features.cache import FeatureCache
 from smtl_perception.training.features.thumbnails import Thumbnails
 from smtl_perception.training.features.views import TrainingViews
-from smtl_perception.training.places.learner import PlaceLearner
-from smtl_perception.training.recipes import FAST, PaperRecipe
-from smtl_perception.training.training_set import Fitted
+from smtl_perception.training.learner import Fitted
 
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 5e-5
@@ -29,39 +28,34 @@ _CALIBRATION_SAMPLES = 256
 
 def train_paper(job: TrainingJob, recipe: PaperRecipe) -> Trained:
     """Train every stage and the head together."""
-    lesson, seed = job.lesson, job.options.seed
-    is_place = job.kind.name == "place"
-    if is_place and not job.method.adapts:
-        return Trained(job.frozen(), _place_memory(job, job.frozen()), epochs=0)
+    training_set, seed = job.training_set, job.options.seed
+    frozen = None if job.method.adapts else Adapted.frozen(training_set.input, job.trunk)
+    if frozen and job.learner.is_memory:
+        return Trained(frozen, _fit_memory(job, frozen), epochs=0)
     device, rng = usable_device(job.options.device), np.random.default_rng(seed)
-    thumbnails = Thumbnails(lesson, recipe, seed, job.progress, per_box=job.kind.per_box)
-    head = PaperHead(lesson, thumbnails.rotations if job.kind.name == "rotation" else None, rng, device)
+    thumbnails = Thumbnails(training_set, recipe, seed, job.progress, per_box=job.kind.per_box)
+    head = PaperHead(training_set, thumbnails.rotations if job.kind.has_rotation else None, rng, device)
     method, backbone = job.method, job.trunk.backbone
     models = [
         AdaptedStream(
             s, method, backbone, method.start_stages(s.adapted, backbone, rng), device, learns_statistics=True
         )
-        for s in lesson.input.streams
+        for s in training_set.input.streams
         if s.adapted
     ]
-    frozen = None if models else job.frozen()
 
     def loss(samples: Array, epoch: int) -> Tensor:
         batches = thumbnails.pictures(samples, epoch)
         if frozen:
-            rows = [
-                torch.from_numpy(c.pool(c.run(x))).to(device)
-                for c, x in zip(frozen.networks, batches, strict=True)
-            ]
+            runs = zip(frozen.networks, batches, strict=True)
+            rows = [torch.from_numpy(network.pool(network.run(x))).to(device) for network, x in runs]
         else:
-            rows = [
-                tap for model, x in zip(models, batches, strict=True) for tap in model.features(x).values()
-            ]
+            rows = [tap for m, x in zip(models, batches, strict=True) for tap in m.features(x).values()]
         return head.loss(torch.cat(rows, dim=1), samples)
 
     epochs = job.options.epochs or recipe.epochs
     adapting = [x for model in models for x in model.parameters.values()]
-    course = TrainingLoop(
+    loop = TrainingLoop(
         state=[x for model in models for x in model.state.values()] + head.parameters,
         optimisers=optimisers(job, recipe, epochs, head.parameters, adapting),
         loss=loss,
@@ -69,17 +63,20 @@ def train_paper(job: TrainingJob, recipe: PaperRecipe) -> Trained:
         epochs=epochs,
         divisible=not models,
     )
-    run_course(course, job, device)
+    run_loop(loop, job, device)
     adapted = frozen or job.deployed([model.adapter() for model in models], thumbnails.pictures)
-    if is_place:
-        return Trained(adapted, _place_memory(job, adapted), epochs)
-    held = lesson.validation if len(lesson.validation) else thinned(lesson.taught, _CALIBRATION_SAMPLES)
-    served = FeatureCache(
-        [lesson.samples[i] for i in held],
-        TrainingViews(lesson.input, job.kind.per_box),
-        adapted.networks,
-        job.progress,
+    if job.learner.is_memory:
+        return Trained(adapted, _fit_memory(job, adapted), epochs)
+    held = (
+        training_set.validation
+        if len(training_set.validation)
+        else thinned(training_set.taught, _CALIBRATION_SAMPLES)
     )
+    samples, views = (
+        [training_set.samples[i] for i in held],
+        TrainingViews(training_set.input, job.kind.per_box),
+    )
+    served = FeatureCache(samples, views, adapted.networks, job.progress)
     return Trained(adapted, head.fitted(served.features[np.arange(len(held)), 0], held), epochs)
 
 
@@ -102,11 +99,11 @@ def optimisers(
     return [sgd, torch.optim.Adam(adapter, adam_rate, weight_decay=_WEIGHT_DECAY, fused=True)]
 
 
-def _place_memory(job: TrainingJob, adapted: Adapted) -> Fitted:
-    recipe = FAST["place"]
+def _fit_memory(job: TrainingJob, adapted: Adapted) -> Fitted:
+    """The paper has no memory, so it is fitted to the fast recipe's views."""
+    recipe = job.kind.fast
     views = TrainingViews(
-        job.lesson.input, job.kind.per_box, recipe.views, recipe.augmentation, job.options.seed
+        job.training_set.input, job.kind.per_box, recipe.views, recipe.augmentation, job.options.seed
     )
-    return PlaceLearner(
-        job.lesson, FeatureCache(job.lesson.samples, views, adapted.networks, job.progress)
-    ).fit()
+    cache = FeatureCache(job.training_set.samples, views, adapted.networks, job.progress)
+    return job.learner(job.training_set, cache.features, cache.rotations).fit()

@@ -10,9 +10,23 @@ from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.network import StreamNetwork
-from smtl_perception.training.features.disk import DiskArray, Rows
+from smtl_perception.training.features.disk import DiskArray
 from smtl_perception.training.features.parallel import for_each
 from smtl_perception.training.features.views import TrainingViews
+
+
+def compute_features(
+    sample: Sample, seed: int, views: TrainingViews, networks: Sequence[StreamNetwork]
+) -> tuple[Array, Array, list[Array]]:
+    """Return the features of a sample's views, their true rotations, and what the adapted stages take in."""
+    pictures, rotations = views.draw(sample, seed)
+    features, shared = [], []
+    for network, batch in zip(networks, pictures, strict=True):
+        outputs = network.run(batch)
+        features.append(network.pool(outputs))
+        if network.stream.shared and network.stream.adapted:
+            shared.append(outputs[network.stream.shared[-1]])
+    return np.hstack(features), rotations, shared
 
 
 class FeatureCache:
@@ -20,8 +34,6 @@ class FeatureCache:
 
     They come from the deployed int8 stages, so a task learns from the very numbers that it will be served.
     """
-
-    features: Rows
 
     def __init__(
         self,
@@ -33,18 +45,14 @@ class FeatureCache:
         self._networks, self._spans, self._progress = networks, views.input.spans, progress
         self.rotations = np.empty((len(samples), views.count, 3, 3), np.float32)
 
-        def look(index: int) -> list[Array]:
-            pictures, self.rotations[index] = views.draw(samples[index], index)
-            runs = [(network, network.run(batch)) for network, batch in zip(networks, pictures, strict=True)]
-            shared = [
-                outputs[c.stream.shared[-1]] for c, outputs in runs if c.stream.shared and c.stream.adapted
-            ]
-            return [np.concatenate([network.pool(outputs) for network, outputs in runs], axis=1), *shared]
+        def compute(index: int) -> list[Array]:
+            features, self.rotations[index], shared = compute_features(samples[index], index, views, networks)
+            return [features, *shared]
 
-        self.features, *self._shared = arrays = [DiskArray(len(samples), x) for x in look(0)]
+        self.features, *self._shared = arrays = [DiskArray(len(samples), x) for x in compute(0)]
 
         def store(index: int) -> None:
-            for array, x in zip(arrays, look(index), strict=True):
+            for array, x in zip(arrays, compute(index), strict=True):
                 array[index] = x
 
         for_each("Computing features", store, len(samples), progress)
@@ -69,10 +77,3 @@ class FeatureCache:
             self.features[index] = row
 
         for_each("Adapting features", store, len(self.features), self._progress)
-
-
-class Computed(FeatureCache):
-    """Features that are already there, which is all that a head or a place memory needs."""
-
-    def __init__(self, features: Rows) -> None:
-        self.features = features

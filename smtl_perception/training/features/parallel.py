@@ -18,16 +18,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[T], U], items: Iterable[T], most_threads: int = 16) -> Iterator[U]:
+def in_parallel(function: Callable[[T], U], items: Iterable[T], most_threads: int = 16) -> Iterator[U]:
     """Yield the results in order. An error or Ctrl-C cancels what has not started."""
     pool = ThreadPoolExecutor(min(usable_cores(), most_threads))
     try:
-        yield from pool.map(work, items)
+        yield from pool.map(function, items)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def for_each(title: str, work: Callable[[int], None], count: int, progress: Progress) -> None:
-    """Do `work` for each number below `count`."""
-    for _ in progress(title, in_parallel(work, range(count)), count):
+def for_each(title: str, function: Callable[[int], None], count: int, progress: Progress) -> None:
+    """Do `function` for each number below `count`."""
+    for _ in progress(title, in_parallel(function, range(count)), count):
         pass

@@ -9,11 +9,11 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.encodings import THUMBNAIL
 from smtl_perception.camera.regions import resize
 from smtl_perception.progress import Progress
-from smtl_perception.training.features.augment import mirrored
+from smtl_perception.tasks.augmentation import mirrored
+from smtl_perception.tasks.recipes import PaperRecipe
 from smtl_perception.training.features.disk import DiskArray
 from smtl_perception.training.features.parallel import for_each
 from smtl_perception.training.features.views import TrainingViews
-from smtl_perception.training.recipes import PaperRecipe
 from smtl_perception.training.training_set import TrainingSet
 
 _AREA_SHARE = (0.8, 1.0)
@@ -24,21 +24,25 @@ class Thumbnails:
     """Every sample at 100x100, on disk. Depth is mirrored before it is coloured, so normals stay right."""
 
     def __init__(
-        self, lesson: TrainingSet, recipe: PaperRecipe, seed: int, progress: Progress, *, per_box: bool
+        self, training_set: TrainingSet, recipe: PaperRecipe, seed: int, progress: Progress, *, per_box: bool
     ) -> None:
-        self._streams, self._random_crop, self._seed = lesson.input.streams, recipe.random_crop, seed
+        self._streams, self._random_crop, self._seed = training_set.input.streams, recipe.random_crop, seed
         small = tuple(replace(stream, width=THUMBNAIL[0], height=THUMBNAIL[1]) for stream in self._streams)
-        views = TrainingViews(replace(lesson.input, streams=small), per_box, 1 + recipe.mirror, (mirrored,))
-        self.rotations = np.empty((len(lesson.samples), 3, 3))
-        self._arrays = [DiskArray(len(lesson.samples), x) for x in views.draw(lesson.samples[0], 0)[0]]
+        views = TrainingViews(
+            replace(training_set.input, streams=small), per_box, 1 + recipe.mirror, (mirrored,)
+        )
+        self.rotations = np.empty((len(training_set.samples), 3, 3))
+        self._arrays = [
+            DiskArray(len(training_set.samples), x) for x in views.draw(training_set.samples[0], 0)[0]
+        ]
 
         def store(index: int) -> None:
-            pictures, rotations = views.draw(lesson.samples[index], index)
+            pictures, rotations = views.draw(training_set.samples[index], index)
             self.rotations[index] = rotations[0]
             for array, x in zip(self._arrays, pictures, strict=True):
                 array[index] = x
 
-        for_each("Reading images", store, len(lesson.samples), progress)
+        for_each("Reading images", store, len(training_set.samples), progress)
 
     def pictures(self, samples: Array, epoch: int | None = None) -> list[Array]:
         """Return each stream's batch, as served or as changed for an epoch. The streams change alike."""
@@ -47,15 +51,11 @@ class Thumbnails:
             rng = np.random.default_rng([self._seed, epoch, *samples.tolist()])
             views = rng.integers(self._arrays[0].shape[1], size=len(samples))
             windows = [random_window(rng) for _ in samples] if self._random_crop else windows
-        return [
-            np.stack(
-                [
-                    resize(x[window], stream.size)
-                    for x, window in zip(array[samples, views], windows, strict=True)
-                ]
-            )
-            for array, stream in zip(self._arrays, self._streams, strict=True)
-        ]
+        batches = []
+        for array, stream in zip(self._arrays, self._streams, strict=True):
+            crops = (x[window] for x, window in zip(array[samples, views], windows, strict=True))
+            batches.append(np.stack([resize(crop, stream.size) for crop in crops]))
+        return batches
 
 
 def random_window(rng: np.random.Generator) -> tuple[slice, slice]:

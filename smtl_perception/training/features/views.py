@@ -14,7 +14,7 @@ from smtl_perception.camera.geometry import turn_to_ray
 from smtl_perception.camera.regions import grown
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.model.inputs import InputSpec
-from smtl_perception.training.features.augment import Change, mirrored
+from smtl_perception.tasks.augmentation import Change, mirrored
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from smtl_perception.arrays import Array
 
-_USUAL_SPREAD = 0.25
+_PRIOR_DEVIATION = 0.25
 
 
 def fit_temperature(logits: Array, truth: Array, prior: Array | float = 0.0) -> tuple[float, float]:
@@ -42,9 +42,11 @@ def fit_choice(
     size = np.sqrt((evidence[allowed] ** 2).mean(axis=0)) + 1e-9
 
     def loss(weights: Array) -> float:
-        strayed = 0.0 if usual is None else np.square((weights / size / usual - 1) / _USUAL_SPREAD).sum() / 2
+        penalty = (
+            0.0 if usual is None else np.square((weights / size / usual - 1) / _PRIOR_DEVIATION).sum() / 2
+        )
         fit = _cross_entropy(np.where(allowed, evidence @ (weights / size), -1e9), targets)
-        return fit + strayed / len(truth)
+        return fit + penalty / len(truth)
 
     start = np.zeros(len(size)) if usual is None else usual * size
     weights: Array = minimize(loss, start, method="L-BFGS-B", bounds=Bounds(least * size)).x / size
@@ -60,7 +62,7 @@ def fit_hits(evidence: Array, hits: Array) -> dict[str, float]:
 
 
 def _smoothed(truth: Array, choices: int) -> Array:
-    """Apply the rule of succession, so that n right answers promise no more than (n + 1) / (n + 2)."""
+    """Apply the rule of succession, so that n right answers give a target of (n + 1) / (n + 2)."""
     doubt = 1 / (len(truth) + 2)
     return np.where(np.arange(choices) == truth[:, None], 1 - doubt, doubt / (choices - 1))
 

@@ -99,9 +99,8 @@ class Moments:
         x, y, xy = np.zeros(length), np.zeros(outputs), np.zeros((length, outputs))
         xx = np.zeros((0 if is_few else length, length))
         for some, rows in scaling.chunks(features, members):
-            wanted = np.broadcast_to(targets[some], (len(some), features.shape[1], outputs)).reshape(
-                -1, outputs
-            )
+            by_view = np.broadcast_to(targets[some], (len(some), features.shape[1], outputs))
+            wanted = by_view.reshape(-1, outputs)
             x += rows.sum(axis=0)
             y += wanted.sum(axis=0)
             if is_few:

@@ -14,36 +14,36 @@ from smtl_perception.tasks.place.memory import DescriptorProjection, centred
 _LENGTH = 128
 # At 0.5 every axis would count alike, which suits the taught frames and no others.
 _WHITENING_POWER = 0.2
-# No light moves depth, so it would take every axis; but one room's shape is much like another's.
-_DEPTH_TRUST = 0.25
+# Light does not change depth, so unweighted depth would win every axis. Yet rooms differ little in shape.
+_DEPTH_WEIGHT = 0.25
 
 
-def fit_describer(seen: Array, streams: InputSpec) -> DescriptorProjection:
+def fit_projection(features: Array, streams: InputSpec) -> DescriptorProjection:
     """Find the axes along which cells differ most from each other, and least from light to light.
 
-    `seen` is lights x frames x cells x channels, with the frames' own light first.
+    `features` is lights x frames x cells x channels, with the frames' own light first.
     """
-    trust = np.concatenate(
+    weights = np.concatenate(
         [
-            np.full(CHANNELS[tap.stage], _DEPTH_TRUST if s.encoding in DEPTH_ENCODINGS else 1, np.float32)
+            np.full(CHANNELS[tap.stage], _DEPTH_WEIGHT if s.encoding in DEPTH_ENCODINGS else 1, np.float32)
             for s in streams.streams
             for tap in s.taps
         ]
     )
-    cells = centred(seen)
+    cells = centred(features)
     mean = cells.mean(axis=(0, 1, 2))
-    cells = (cells - mean) * trust
-    moved = _regularised(_scatter(cells[1:] - cells[0]), 0.3)
-    spread, axes = (x[..., -_LENGTH:] for x in eigh(_scatter(cells), moved))
-    projection = trust[:, None] * axes / (spread + 1e-3 * spread[-1] + 1e-12) ** _WHITENING_POWER
-    return DescriptorProjection(mean, projection.astype(np.float32), _night_regression(seen.mean(axis=2)))
+    cells = (cells - mean) * weights
+    light_scatter = _regularised(_scatter(cells[1:] - cells[0]), 0.3)
+    variances, axes = (x[..., -_LENGTH:] for x in eigh(_scatter(cells), light_scatter))
+    projection = weights[:, None] * axes / (variances + 1e-3 * variances[-1] + 1e-12) ** _WHITENING_POWER
+    return DescriptorProjection(mean, projection.astype(np.float32), _night_regression(features.mean(axis=2)))
 
 
-def _night_regression(looks: Array) -> Array:
+def _night_regression(pooled: Array) -> Array:
     """Fit slopes and an offset that give 0 for a frame's own light and 1 for the others."""
-    relit = np.repeat(np.arange(len(looks)) > 0, looks.shape[1])
-    usual = looks.mean(axis=(0, 1))
-    rows = (looks - usual).reshape(len(relit), -1)
+    relit = np.repeat(np.arange(len(pooled)) > 0, pooled.shape[1])
+    usual = pooled.mean(axis=(0, 1))
+    rows = (pooled - usual).reshape(len(relit), -1)
     slopes = np.linalg.solve(_regularised(_scatter(rows), 0.1), rows.T @ relit / len(relit))
     return np.append(slopes, relit.mean() - usual @ slopes).astype(np.float32)
 
@@ -54,5 +54,5 @@ def _scatter(vectors: Array) -> Array:
 
 
 def _regularised(scatter: Array, share: float) -> Array:
-    steadied: Array = scatter + (share * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
-    return steadied
+    regularised: Array = scatter + (share * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+    return regularised

@@ -1,4 +1,4 @@
-"""Learning rooms: a memory of key frames, and how sure a match makes us."""
+"""Learning rooms: a memory of keyframes, and the calibration of a match against them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
-from smtl_perception.tasks.place.kind import break_even
+from smtl_perception.tasks.place.kind import PlaceHead, break_even
 from smtl_perception.tasks.place.memory import (
     WEIGHTS,
     DescriptorProjection,
@@ -16,18 +16,16 @@ from smtl_perception.tasks.place.memory import (
     stored,
     unit,
 )
-from smtl_perception.training.features.cache import FeatureCache
+from smtl_perception.tasks.place.views import LIGHTS, OWN
 from smtl_perception.training.heads.calibration import fit_choice
-from smtl_perception.training.places.descriptors import fit_describer
-from smtl_perception.training.places.queries import Rehearsal
-from smtl_perception.training.places.views import LIGHTS, OWN
-from smtl_perception.training.training_set import Fitted, TrainingSet
+from smtl_perception.training.learner import Fitted, Learner
+from smtl_perception.training.places.descriptors import fit_projection
+from smtl_perception.training.places.queries import CalibrationQueries
 
-MOST_FRAMES = 4000
 _DESCRIBED_FRAMES = 250
-# A frame this like the last key frame adds nothing to the memory.
+# A frame this similar to the last keyframe adds nothing to the memory.
 _SAME_VIEW = 0.8
-# The weights that whole drives come to.
+# Typical fitted weights on whole drives, which serve as the prior.
 _USUAL_WEIGHTS = np.array([30.0, 9.0, -2.0, 10.0])
 # Where no two taught views overlap, hidden ones match by chance, and a free fit may favour the worst match.
 _LEAST_WEIGHTS = np.array([_USUAL_WEIGHTS[0] / 3, -np.inf, -np.inf, -np.inf])
@@ -37,15 +35,16 @@ _SHARPENING = 1.4
 _FEW_ROOMS = 3
 
 
-class PlaceLearner:
+class PlaceLearner(Learner):
     """Builds the memory, and calibrates it on views and rooms that are hidden from it."""
 
-    def __init__(self, lesson: TrainingSet, cache: FeatureCache) -> None:
-        self.lesson, self.cache = lesson, cache
+    head = PlaceHead
+    is_memory = True
+    most_samples = 4000
 
     def fit(self) -> Fitted:
-        """Fit the memory to the cache's present features."""
-        describe = self.describer()
+        """Fit the memory to the features as they are now."""
+        describe = self.fit_descriptors()
         memory = self._memory(describe)
         weights, accuracy = self._calibrate(describe, memory)
         tensors = {
@@ -59,33 +58,37 @@ class PlaceLearner:
         calibration["abstain_below"] = break_even(RIGHT_POINTS, WRONG_POINTS)
         return Fitted(tensors, accuracy, calibration)
 
-    def describer(self) -> DescriptorProjection:
+    def fit_descriptors(self) -> DescriptorProjection:
         """Fit the descriptors to the taught frames."""
-        frames = thinned(self.lesson.taught, _DESCRIBED_FRAMES)
-        return fit_describer(np.stack([self._cells(frames, view) for view in LIGHTS]), self.lesson.input)
+        frames = thinned(self.training_set.taught, _DESCRIBED_FRAMES)
+        return fit_projection(
+            np.stack([self._cells(frames, view) for view in LIGHTS]), self.training_set.input
+        )
 
     def _cells(self, index: int | Array, view: int | Array) -> Array:
-        return cells_of(self.cache.features[index, view], self.lesson.input)
+        return cells_of(self.features[index, view], self.training_set.input)
 
     def _memory(self, describe: DescriptorProjection) -> PlaceMemory:
-        """A key frame is the mean of a frame's descriptors by its own light and by the others."""
+        """A keyframe is the mean of a frame's descriptors by its own light and by the others."""
         keys: list[Array] = []
         rooms: list[int] = []
-        for index in self.lesson.taught.tolist():
+        for index in self.training_set.taught.tolist():
             own, *relit = describe(self._cells(index, np.array(LIGHTS)))
-            key, room = unit(own + np.mean(relit, axis=0)), self.lesson.truth[index]
+            key, room = unit(own + np.mean(relit, axis=0)), self.training_set.truth[index]
             if rooms[-1:] != [room] or local_similarity(keys[-1][None], key)[0][0] < _SAME_VIEW:
                 keys.append(stored(key))
                 rooms.append(room)
-        return PlaceMemory(np.stack(keys), np.array(rooms, np.int32), len(self.lesson.labels))
+        return PlaceMemory(np.stack(keys), np.array(rooms, np.int32), len(self.training_set.labels))
 
     def _calibrate(self, describe: DescriptorProjection, memory: PlaceMemory) -> tuple[Array, float | None]:
         """Return the evidence's weights, and how often the best room was the right one."""
-        rehearsal = Rehearsal(self.lesson, memory, lambda index: describe(self._cells(index, OWN)))
-        unknown = len(self.lesson.labels)
+        queries = CalibrationQueries(
+            self.training_set, memory, lambda index: describe(self._cells(index, OWN))
+        )
+        unknown = len(self.training_set.labels)
         evidence, truth, available = [], [], []
-        for index, view, usable in rehearsal.queries():
-            cells, room = self._cells(index, view), self.lesson.truth[index]
+        for index, view, usable in queries.queries():
+            cells, room = self._cells(index, view), self.training_set.truth[index]
             evidence.append(memory.evidence(describe(cells), describe.nightness(cells), usable))
             available.append(np.append(np.bincount(memory.rooms[usable], minlength=unknown) > 0, True))
             truth.append(room if available[-1][room] else unknown)
@@ -96,15 +99,19 @@ class PlaceLearner:
         if unknown not in answers:
             return _USUAL_WEIGHTS, accuracy
         weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS, _LEAST_WEIGHTS)
-        if len(rehearsal.other_drive):
+        if len(queries.other_drive):
             return weights, accuracy
         if unknown <= _FEW_ROOMS:
-            weights = _warier(weights, rival=scores[0, -1, -1])
+            weights = _with_stricter_rejection(weights, rival=scores[0, -1, -1])
         return weights * _SHARPENING, accuracy
 
 
-def _warier(weights: Array, rival: float) -> Array:
-    """Raise the likeness that a room needs by day halfway to the usual one, if it is below that."""
+def _with_stricter_rejection(weights: Array, rival: float) -> Array:
+    """Make a lenient threshold for Unknown stricter.
+
+    The weights imply the similarity that a room needs by day to beat Unknown. If that is lower than with the
+    usual weights, it is replaced by the mean of the two.
+    """
     by_day = np.array([0, 1, 0, rival])
     own, usual = (by_day @ each / each[0] for each in (weights, _USUAL_WEIGHTS))
     raised: Array = weights + np.array([0, weights[0] * max(0, usual - own) / 2, 0, 0])

@@ -1,4 +1,4 @@
-"""Asking a place memory what another drive would, in order to calibrate it."""
+"""Queries that imitate a second drive, on which a place memory is calibrated."""
 
 from __future__ import annotations
 
@@ -11,63 +11,63 @@ import numpy as np
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.tasks.place.filter import UNKNOWN_SHARE
 from smtl_perception.tasks.place.memory import PlaceMemory, local_similarity
-from smtl_perception.training.places.views import COLOUR_NIGHT, GREY_NIGHT, MOVED, OWN
+from smtl_perception.tasks.place.views import COLOUR_NIGHT, GREY_NIGHT, MOVED, OWN
 from smtl_perception.training.training_set import TrainingSet
 
 _MOST_QUERIES = 360
 _MOST_RIVALS = 30
-# Another drive never repeats a view, so a query may not use key frames that are this like its own frame,
-# on a scale from the usual best match in another room to a perfect one.
+# Another drive never repeats a view, so a query may not use keyframes that are this similar to its own frame.
+# On this scale, 0 is the typical best match in another room and 1 is a perfect match.
 _NEAREST_VIEWS = (0.4, 0.15, 0.1)
 _UNKNOWN_VIEWS = (OWN, MOVED, OWN, MOVED, COLOUR_NIGHT)
 # A validation drive shows one light, so a third of its frames are given another.
 _VALIDATION_VIEWS = (OWN, GREY_NIGHT, OWN, OWN, COLOUR_NIGHT, OWN)
 
-# A sample, one of its views, and the key frames that it may be matched against.
+# A sample, one of its views, and the keyframes that it may be matched against.
 Query = tuple[int, int, Array]
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class CalibrationQueries:
     """Makes queries. `own_view` gives a sample's descriptors."""
 
-    lesson: TrainingSet
+    training_set: TrainingSet
     memory: PlaceMemory
     own_view: Callable[[int], Array]
 
     @property
     def other_drive(self) -> Array:
         """The validation samples that were not taught."""
-        return np.setdiff1d(self.lesson.validation, self.lesson.taught)
+        return np.setdiff1d(self.training_set.validation, self.training_set.taught)
 
     def queries(self) -> list[Query]:
         """Return views of the taught rooms, and views whose whole room is hidden."""
-        lesson = self.lesson
+        training_set = self.training_set
         if len(frames := self.other_drive):
             everything = np.ones(len(self.memory.rooms), bool)
             asked = zip(thinned(frames, _MOST_QUERIES).tolist(), cycle(_VALIDATION_VIEWS))
             known = [(index, view, everything) for index, view in asked]
         else:
-            frames = lesson.validation if lesson.input.adapts else lesson.taught
+            frames = training_set.validation if training_set.input.adapts else training_set.taught
             known = list(self._from_further_away(frames))
         return known + list(self._in_hidden_rooms(frames, len(known) * UNKNOWN_SHARE / (1 - UNKNOWN_SHARE)))
 
     def _from_further_away(self, frames: Array) -> Iterator[Query]:
-        rooms, truth = self.memory.rooms, self.lesson.truth
+        rooms, truth = self.memory.rooms, self.training_set.truth
         rivals = [self._near(i, rooms != truth[i])[1].max(initial=0) for i in thinned(frames, _MOST_RIVALS)]
-        bars = cycle(np.interp(_NEAREST_VIEWS, (0, 1), (np.median(rivals), 1)))
+        thresholds = cycle(np.interp(_NEAREST_VIEWS, (0, 1), (np.median(rivals), 1)))
         frames = thinned(frames, _MOST_QUERIES)
         for index in frames.tolist():
-            near, alike = self._near(index, None)
+            near, similarity = self._near(index, None)
             for _ in range(min(len(_NEAREST_VIEWS), _MOST_QUERIES // len(frames))):
                 usable = np.ones(len(rooms), bool)
-                usable[near[alike > next(bars)]] = False
+                usable[near[similarity > next(thresholds)]] = False
                 yield index, MOVED, usable | (not usable[rooms == truth[index]].any())
 
     def _in_hidden_rooms(self, frames: Array, count: float) -> Iterator[Query]:
-        """A new room is like any one taught room, however long the robot spent in the corridor."""
-        rooms, truth, views = self.memory.rooms, self.lesson.truth, cycle(_UNKNOWN_VIEWS)
-        hidden = np.intersect1d(truth[frames], rooms).tolist() if len(self.lesson.labels) > 1 else []
+        """Hide each room in turn to imitate an untaught one. Each gets equally many queries."""
+        rooms, truth, views = self.memory.rooms, self.training_set.truth, cycle(_UNKNOWN_VIEWS)
+        hidden = np.intersect1d(truth[frames], rooms).tolist() if len(self.training_set.labels) > 1 else []
         for room in hidden:
             own, each = frames[truth[frames] == room], max(1, round(count / len(hidden)))
             for step in range(each):

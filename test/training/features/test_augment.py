@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.training.features.augment import Augmentation
+from smtl_perception.tasks.augmentation import Augmentation
 
 
 def centre_of(mask):

@@ -58,7 +58,7 @@ def test_rooms_taught_from_stills_that_do_not_overlap_are_known_again(flat, tmp_
 
 
 def test_a_long_drive_is_thinned_and_a_grey_camera_still_knows_the_rooms(flat, tmp_path, monkeypatch):
-    monkeypatch.setattr(job, "MOST_FRAMES", 60)
+    monkeypatch.setattr(place.PlaceLearner, "most_samples", 60)
     # No frame is then dropped for being like the last, so the memory holds all that were taught.
     monkeypatch.setattr(place, "_SAME_VIEW", np.inf)
     path = trained(flat / "places", tmp_path)

@@ -1,7 +1,7 @@
 """The views in which a place is learned."""
 
-from smtl_perception.training.features.augment import Augmentation
-from smtl_perception.training.features.night import Night
+from smtl_perception.tasks.augmentation import Augmentation
+from smtl_perception.tasks.place.night import Night
 
 # After a frame's own view come two in other light, cell for cell, and one from another standpoint.
 OWN, GREY_NIGHT, COLOUR_NIGHT, MOVED = range(4)

@@ -1,4 +1,4 @@
-"""The taught frames' features, kept so that a new label never waits for the old ones."""
+"""Features that are kept between runs, so that teaching a new label never waits for the old ones."""
 
 from __future__ import annotations
 
@@ -16,12 +16,13 @@ from smtl_perception import __version__
 from smtl_perception.arrays import Array
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.runtime.network import StreamNetwork
+from smtl_perception.training.features.cache import compute_features
 from smtl_perception.training.features.views import TrainingViews
 
 FOLDER = ".features"
 
 
-class Features:
+class SavedFeatures:
     """Samples x views x features, at half precision.
 
     Each sample's are also kept in a file, named after all that decides them. A file that is missing, damaged
@@ -44,9 +45,6 @@ class Features:
     def __len__(self) -> int:
         return self._count
 
-    def __setitem__(self, sample: int, views: Array) -> None:
-        self._rows[sample] = views
-
     def __getitem__(self, key: Any) -> Array:
         return np.asarray(self._rows[: self._count][key], np.float32)
 
@@ -59,8 +57,7 @@ class Features:
         if len(content) == row.nbytes + 4 and content[:4] == _checksum(content[4:]):
             row[:] = np.frombuffer(content, np.float16, offset=4).reshape(row.shape)
         else:
-            pictures, _ = self._views.draw(sample, abs(fingerprint))
-            row[:] = np.hstack([c.pool(c.run(x)) for c, x in zip(self._networks, pictures, strict=True)])
+            row[:], _, _ = compute_features(sample, abs(fingerprint), self._views, self._networks)
             with suppress(OSError):
                 self._folder.mkdir(exist_ok=True)
                 file.write_bytes(_checksum(row.tobytes()) + row.tobytes())
@@ -68,8 +65,8 @@ class Features:
 
     def select(self, samples: Sequence[int]) -> None:
         """Go on with only these samples, given in rising order."""
-        for place, sample in enumerate(samples):
-            self._rows[place] = self._rows[sample]
+        for row, sample in enumerate(samples):
+            self._rows[row] = self._rows[sample]
         self._count = len(samples)
 
     def keep_only(self, fingerprints: Iterable[int]) -> None:

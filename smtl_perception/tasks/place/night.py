@@ -10,7 +10,7 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, resize
-from smtl_perception.training.features.augment import Change, unchanged
+from smtl_perception.tasks.augmentation import Change, unchanged
 
 # Light and grain are drawn at one size, so that they do not depend on the camera's.
 _SIZE = (224, 160)
@@ -51,8 +51,8 @@ def _relit(rgb: Array, rng: np.random.Generator, *, grey: bool, rough: bool) -> 
     if rough:
         lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.0))
     grain = rng.standard_normal(luma.shape if grey else (*luma.shape, 1), np.float32)
-    seen = lit + grain * np.float32(rng.uniform(0, 0.02 if rough else 0.008))
-    pixels: Array = np.clip(255 * seen, 0, 255).astype(np.uint8)
+    noisy = lit + grain * np.float32(rng.uniform(0, 0.02 if rough else 0.008))
+    pixels: Array = np.clip(255 * noisy, 0, 255).astype(np.uint8)
     # A night camera stretches what little contrast it has.
     return cv2.cvtColor(cv2.equalizeHist(pixels), cv2.COLOR_GRAY2RGB) if grey else pixels
 

@@ -30,9 +30,8 @@ class Augmentation:
         """Cut a changed copy of a region at its own scale; also return how its content was turned."""
         x0, y0, x1, y1 = region
         extent = np.array([x1 - x0, y1 - y0], np.float64)
-        size = np.maximum(1, np.rint(extent * rng.uniform(*self.zoom) * rng.uniform(0.95, 1.05, 2))).astype(
-            int
-        )
+        zoomed = extent * rng.uniform(*self.zoom) * rng.uniform(0.95, 1.05, 2)
+        size = np.maximum(1, np.rint(zoomed)).astype(int)
         reach = np.maximum(self.shift * extent, (extent - size) / 2)
         centre = np.array([x0 + x1 - 1, y0 + y1 - 1]) / 2 + reach * rng.uniform(-1, 1, 2)
         roll = np.radians(rng.uniform(-self.roll_deg, self.roll_deg))
