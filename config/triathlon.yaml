@@ -1,5 +1,5 @@
 # The full grid of "The RGB-D Triathlon" (Cermelli et al., 2019): 54 cells, and days of GPU time.
-# docs/triathlon.md describes every key. Data paths are relative to --data, or to $SMTL_DATA.
+# docs/benchmarks/triathlon.md describes every key. Data paths are relative to --data, or to $SMTL_DATA.
 
 inputs: [rgb, depth, rgbd]
 seeds: [0]

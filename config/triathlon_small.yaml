@@ -1,5 +1,5 @@
 # Every method, and the fast recipe, on three small data sets: 63 cells, in about an hour on two cores.
-# The paper recipe is scaled down from 224 px and 30 epochs. docs/triathlon.md has the results.
+# The paper recipe is scaled down from 224 px and 30 epochs. docs/benchmarks/triathlon.md has the results.
 
 inputs: [rgb, depth, rgbd]
 seeds: [0]

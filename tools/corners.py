@@ -25,7 +25,7 @@ from tools.flat.camera import Camera, Pose
 from tools.flat.dataset import WELL_VISIBLE, shuffled_labels
 from tools.flat.layout import TAUGHT_ROOMS, build_flat, lay_table
 from tools.flat.lighting import random_light
-from tools.flat.renderer import Frame, Sighting, open_renderer
+from tools.flat.renderer import Frame, ObjectTruth, open_renderer
 from tools.flat.routes import table_view
 
 CAMERA = Camera(640)
@@ -38,7 +38,7 @@ _SLACK, _JITTER = 0.04, 0.05
 _LEAST_OVERLAP = 0.5
 
 # One object from one point in space, at each of the positions.
-Trial = dict[str, tuple[Frame, Sighting]]
+Trial = dict[str, tuple[Frame, ObjectTruth]]
 
 
 class Condition(NamedTuple):
@@ -101,7 +101,7 @@ def render_trials(count: int, seed: int) -> Iterator[Trial]:
 
 
 def _outcome(
-    perception: Perception, frame: Frame, truth: Sighting, box: Array | None, corrected: bool
+    perception: Perception, frame: Frame, truth: ObjectTruth, box: Array | None, corrected: bool
 ) -> Outcome:
     intrinsics = (CAMERA.focal_px, CAMERA.focal_px, CAMERA.cx_px, CAMERA.cy_px) if corrected else None
     result = perception.process(frame.rgb, frame.depth_mm, None, intrinsics, None if box is None else [box])

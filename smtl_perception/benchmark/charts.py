@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from smtl_perception.tasks.answers import UNKNOWN
 
 MOST_LABELS = 60
+OUR_COLOUR, BASELINE_COLOUR = "#1d5fa8", "#c98a12"
 STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
@@ -37,18 +38,18 @@ class Confusion(NamedTuple):
 def confusion(truths: Sequence[str], guesses: Sequence[str]) -> Confusion:
     """Count answers by true label. Of very many labels, those in the most mistakes are kept."""
     pairs, totals = Counter(zip(truths, guesses, strict=True)), Counter(truths)
-    blame = Counter({label: 0 for pair in pairs for label in pair})
+    mistakes = Counter({label: 0 for pair in pairs for label in pair})
     for (truth, guess), count in pairs.items():
         if truth != guess:
-            blame.update({truth: count, guess: count})
-    kept = sorted((x for x, _ in blame.most_common(MOST_LABELS)), key=lambda x: (not x, x == UNKNOWN, x))
-    place = {label: i for i, label in enumerate(kept)}
+            mistakes.update({truth: count, guess: count})
+    kept = sorted((x for x, _ in mistakes.most_common(MOST_LABELS)), key=lambda x: (not x, x == UNKNOWN, x))
+    index_of = {label: i for i, label in enumerate(kept)}
     squares = [
-        (place[truth], place[guess], count, count / totals[truth])
+        (index_of[truth], index_of[guess], count, count / totals[truth])
         for (truth, guess), count in pairs.items()
-        if truth in place and guess in place
+        if truth in index_of and guess in index_of
     ]
-    return Confusion(list(place), squares, len(blame) - len(place))
+    return Confusion(list(index_of), squares, len(mistakes) - len(index_of))
 
 
 def as_svg(figure: Figure) -> bytes:

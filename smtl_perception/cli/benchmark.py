@@ -1,7 +1,5 @@
 """The benchmarks' commands."""
 
-import json
-import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,8 +9,9 @@ import typer
 
 from smtl_perception.cli import terminal
 from smtl_perception.cli.options import Force, Fps, Precision, Threads
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-from smtl_perception.outputs import require_writable, scratch_beside, staged
+from smtl_perception.outputs import require_writable, scratch_beside
 
 app = typer.Typer(no_args_is_help=True, help="Run a benchmark and write its report.")
 
@@ -23,9 +22,7 @@ def triathlon(
     grid: Annotated[
         Path | None, typer.Argument(help="A grid's YAML file.", show_default="the paper's full grid")
     ] = None,
-    data: Annotated[
-        Path | None, typer.Option(help="The folder of the data sets.", show_default="$SMTL_DATA, else .")
-    ] = None,
+    data: Annotated[Path, typer.Option(envvar="SMTL_DATA", help="The folder of the data sets.")] = Path(),
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the cells through this Dask scheduler.")
     ] = None,
@@ -40,13 +37,13 @@ def triathlon(
     grid = grid or _shipped("triathlon.yaml")
     content = read_grid(grid)
     try:
-        plan = make_plan(content, data or Path(os.environ.get("SMTL_DATA", ".")), out)
+        plan = make_plan(content, data, out)
     except SmtlError as error:
         raise SmtlError(f"{grid}: {error}") from error
-    outcome = run_plan(plan, scheduler, terminal.progress_bar, terminal.note)
-    for path in write_reports(outcome):
+    run = run_plan(plan, scheduler, terminal.progress_bar, terminal.note)
+    for path in write_reports(run):
         print(f"Wrote {path}")
-    if problems := outcome.problems():
+    if problems := run.problems():
         advice = "The other results are kept. Mend the cause and run the same command again."
         raise SmtlError("\n".join([f"{grid}: part of the grid failed.", *problems, advice]))
 
@@ -76,7 +73,7 @@ def robotvision(
     seed: Annotated[
         int, typer.Option(min=0, max=2**63 - 1, help="The same seed gives the same results.")
     ] = 0,
-    fps: Fps = 5.0,
+    fps: Fps = DEFAULT_FPS,
     precision: Precision = "auto",
     threads: Threads = 2,
     force: Force = False,
@@ -95,9 +92,9 @@ def robotvision(
     plan = make_plan(contest, {"easy": easy, "hard": hard}, test, options, fps)
     for name in output_names(plan):
         require_writable(out / name, replace=force)
-    outcomes = run_plan(plan, precision, threads, terminal.progress_bar, terminal.note)
-    summary = summarise(plan, outcomes)
-    write_outputs(plan, outcomes, summary, out, replace=force)
+    results = run_plan(plan, precision, threads, terminal.progress_bar, terminal.note)
+    summary = summarise(plan, results)
+    write_outputs(plan, results, summary, out, replace=force)
     for note in summary["notes"]:
         terminal.note(note)
     print(*score_lines(summary), f"Wrote {out / 'report.html'}, and the submissions beside it.", sep="\n")
@@ -111,7 +108,7 @@ def speed(
     data: Annotated[
         Path | None,
         typer.Option(
-            help="The folder of the data sets.", show_default="$SMTL_DATA, else the demo's rendered frames"
+            envvar="SMTL_DATA", help="The folder of the data sets.", show_default="the demo's rendered frames"
         ),
     ] = None,
     packs: Annotated[
@@ -131,20 +128,19 @@ def speed(
     """Time four tasks against one fine-tuned ResNet-18 each, on OpenVINO, ONNX Runtime and PyTorch."""
     _require("matplotlib", "psutil")
     from smtl_perception.benchmark.charts import as_svg
+    from smtl_perception.benchmark.saved import as_json, write_files
     from smtl_perception.benchmark.speed.engines import ENGINES
     from smtl_perception.benchmark.speed.frames import real_captures, rendered_captures
     from smtl_perception.benchmark.speed.packs import trained_cases, untrained_cases
     from smtl_perception.benchmark.speed.report import plot, tables
-    from smtl_perception.benchmark.speed.runner import Plan, run_plan
+    from smtl_perception.benchmark.speed.runner import SpeedPlan, run_plan
     from smtl_perception.benchmark.speed.summary import not_run, summarise
     from smtl_perception.cli.demo_show import BAG, PACKS, TRUTH
 
-    data = data or (Path(os.environ["SMTL_DATA"]) if os.environ.get("SMTL_DATA") else None)
     if not data and (packs or peer_epochs):
         raise SmtlError("--packs and --peer-epochs need the data sets. Give --data, or set SMTL_DATA.")
-    files = out / "speed.json", out / "speed.svg"
-    for file in files:
-        require_writable(file, replace=force)
+    for name in ("speed.json", "speed.svg"):
+        require_writable(out / name, replace=force)
     captures = real_captures(data / "tabletop") if data else rendered_captures(BAG, TRUTH)
     for reason in not_run().values():
         terminal.note(reason)
@@ -155,13 +151,11 @@ def speed(
             if data
             else untrained_cases(PACKS, scratch)
         )
-        plan = Plan(cases, captures, engines, rounds, accuracy, scratch, out / "cache")
+        plan = SpeedPlan(cases, captures, engines, rounds, accuracy, scratch, out / "cache")
         summary = summarise(plan, run_plan(plan, progress))
     print(tables(summary), "", *summary["notes"], sep="\n")
-    contents = f"{json.dumps(summary, indent=2)}\n".encode(), as_svg(plot(summary))
-    for file, content in zip(files, contents, strict=True):
-        with staged(file, replace=force) as draft:
-            draft.write_bytes(content)
+    contents = {"speed.json": as_json(summary), "speed.svg": as_svg(plot(summary))}
+    for file in write_files(out, contents, replace=force):
         print(f"Wrote {file}")
 
 

@@ -1,14 +1,12 @@
 import os
 import signal
 import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import pytest
 from distributed import Client, LocalCluster
 
-from smtl_perception.benchmark.triathlon.cell import CHECKPOINT
+from smtl_perception.benchmark.triathlon import cell as cells
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
 from smtl_perception.training.adapters import checkpoint
@@ -19,7 +17,7 @@ from smtl_perception.training.job import train
 def client():
     with (
         LocalCluster(
-            n_workers=2,
+            n_workers=1,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
@@ -32,32 +30,31 @@ def client():
 
 
 def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
-    plan = plan_of(methods={"batchnorm": {"epochs": 1, "tasks": {"things": {"epochs": 8}}}})
+    plan = plan_of(methods={"batchnorm": {"epochs": 1, "tasks": {"things": {"epochs": 3}}}})
     long = plan.cells[0]
+    saved = long.folder / cells.CHECKPOINT
 
-    def save_every_epoch():
+    def die_after_the_first_checkpoint():
+        def progress(_title, steps, _total):
+            for step in steps:
+                if saved.exists():
+                    os.kill(os.getpid(), signal.SIGKILL)
+                yield step
+
         checkpoint.SAVE_AFTER_S = (60, 0)
+        cells.train = lambda kind, data, options, _: train(kind, data, options, progress)
         return os.getpid()
 
-    pids = client.run(save_every_epoch)
+    # Dask replaces the dead worker with a new process, which has none of these changes.
+    (first_pid,) = client.run(die_after_the_first_checkpoint).values()
     client.forward_logging("smtl_perception")
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(run_plan, plan, client.scheduler.address)
-        deadline_s = time.monotonic() + 120
-        while not (long.folder / CHECKPOINT).exists():
-            assert time.monotonic() < deadline_s
-            assert not running.done(), running.result().problems()
-            time.sleep(0.01)
-        (busy,) = (worker for worker, keys in client.processing().items() if long.folder.name in str(keys))
-        os.kill(pids[busy], signal.SIGKILL)
-        assert not long.pack.exists()
-        outcome = running.result(120)
-    assert (outcome.problems(), list(outcome.records)) == ([], plan.cells)
+    run = run_plan(plan, client.scheduler.address)
+    assert (run.problems(), list(run.results)) == ([], plan.cells)
+    assert client.submit(os.getpid).result(120) != first_pid
     assert "Resuming after step" in caplog.text
-    assert not (long.folder / CHECKPOINT).exists()
+    assert not saved.exists()
     # On a worker too, because Dask's thread limits change the rounding.
-    survivor = pids.keys() - {busy}
-    unbroken = client.submit(lambda: train(long.kind, long.data, long.options).to_bytes(), workers=survivor)
+    unbroken = client.submit(lambda: train(long.kind, long.data, long.options).to_bytes())
     assert long.pack.read_bytes() == unbroken.result(120)
 
 

@@ -22,7 +22,9 @@ def test_the_shipped_grid_is_the_papers():
     assert list(grid.methods) == ["finetune", "head", "piggyback", "bat", "series", "parallel"]
     assert {row.recipe for row in grid.methods.values()} == {"paper"}
     assert grid.inputs == ("rgb", "depth", "rgbd")
-    assert [grid.tuning(task, "bat") for task in grid.tasks] == [{"adam_rate": x} for x in (1e-5, 5e-5, 1e-4)]
+    assert [grid.hyperparameters(task, "bat") for task in grid.tasks] == [
+        {"adam_rate": x} for x in (1e-5, 5e-5, 1e-4)
+    ]
 
 
 def test_an_installed_package_finds_the_grid_under_its_prefix(tmp_path, monkeypatch):
@@ -61,7 +63,7 @@ def test_a_grid_can_set_every_training_option():
         (TASKS + "methods: {hed: {recipe: fast}}", "no method 'hed'"),
         (TASKS + "methods: {head: {recipe: slow}}", "no recipe 'slow'"),
         (TASKS + "methods: {head: {tasks: {b: {epochs: 1}}}}", "'b', which is not a task"),
-        (TASKS + "methods: {../up: {method: head}}", "cannot be a name"),
+        (TASKS + "methods: {../up: {method: head}}", r"the name '\.\./up'.*matching regex"),
         (METHODS + "tasks: {markers: {kind: scene, data: x}}", "cannot name a task"),
         (METHODS + "tasks: {a: {kind: place, data: x}}", r"tasks\.a.*kind"),
         (

@@ -130,7 +130,7 @@ def test_a_timeline_joins_like_frames():
     truths = ["A", "A", "Unknown", "Unknown"]
     line = timeline([3, 4, 5, 9], ["A", "A", "X", "X"], truths, ["A", "A", "A", ""])
     assert line.rows == ["A", "Unknown", ""]
-    assert [(s.row, s.first, s.last, s.outcome) for s in line.answers] == [
+    assert [(s.row, s.first, s.last, s.verdict) for s in line.answers] == [
         (0, 3, 4, "right"),
         (0, 5, 5, "wrong"),
         (2, 9, 9, "missing"),

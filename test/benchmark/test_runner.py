@@ -3,8 +3,8 @@ from msgspec.structs import replace
 
 from smtl_perception.benchmark.triathlon import cell as cells
 from smtl_perception.benchmark.triathlon import serving
-from smtl_perception.benchmark.triathlon.records import RESULT
 from smtl_perception.benchmark.triathlon.report import write_reports
+from smtl_perception.benchmark.triathlon.results import RESULT
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.perception import Perception
@@ -20,11 +20,11 @@ def trained(monkeypatch):
 
 
 def test_a_cell_scores_as_evaluate_does(plan_of):
-    outcome = run_plan(plan_of())
-    assert not outcome.problems()
-    for cell, record in outcome.records.items():
-        assert record.report == evaluate(cell.pack, cell.data)
-        assert record.hits().mean() == record.report["accuracy"]
+    run = run_plan(plan_of())
+    assert not run.problems()
+    for cell, result in run.results.items():
+        assert result.report == evaluate(cell.pack, cell.data)
+        assert result.hits().mean() == result.report["accuracy"]
 
 
 def test_a_rerun_rebuilds_the_reports_from_saved_results_alone(plan_of, monkeypatch):
@@ -42,8 +42,8 @@ def test_only_changed_cells_train_again_and_a_damaged_result_is_scored_again(pla
     (things.folder / RESULT).write_text("{")
     after = run_plan(plan_of(methods={"head": {"recipe": "fast", "tasks": {"rooms": {"size": 48}}}}))
     assert trained == ["objects", "scene", "scene"]
-    assert after.records[things].guesses == before.records[things].guesses
-    assert [record.size_px[0] for record in after.records.values()] == [32, 48]
+    assert after.results[things].guesses == before.results[things].guesses
+    assert [result.size_px[0] for result in after.results.values()] == [32, 48]
 
 
 def test_a_failed_cell_keeps_its_checkpoint_and_loses_no_other(plan_of, trained, monkeypatch):
@@ -61,10 +61,10 @@ def test_a_failed_cell_keeps_its_checkpoint_and_loses_no_other(plan_of, trained,
         return pack
 
     monkeypatch.setattr(cells, "train", fragile)
-    outcome = run_plan(plan)
-    assert (outcome.failures, list(outcome.records)) == ({things: "RuntimeError: out of memory"}, [rooms])
+    run = run_plan(plan)
+    assert (run.failures, list(run.results)) == ({things: "RuntimeError: out of memory"}, [rooms])
     assert "Traceback" in (things.folder / cells.ERROR).read_text()
-    assert "head has no result on things" in write_reports(outcome)[1].read_text()
+    assert "head has no result on things" in write_reports(run)[1].read_text()
     assert not run_plan(plan).problems()
     assert trained == ["scene", "objects"]
     assert {path.name for path in things.folder.iterdir()} == {"resumed", RESULT, things.pack.name}

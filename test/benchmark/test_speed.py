@@ -6,24 +6,27 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+import typer
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.benchmark.charts import as_svg
+from smtl_perception.benchmark.saved import as_json
 from smtl_perception.benchmark.speed import packs as speed_packs
 from smtl_perception.benchmark.speed.accuracy import score
 from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS
 from smtl_perception.benchmark.speed.exports import export
 from smtl_perception.benchmark.speed.frames import real_captures
-from smtl_perception.benchmark.speed.packs import Case, effort_of, trained_cases, untrained_peer
+from smtl_perception.benchmark.speed.packs import SpeedCase, trained_cases, training_time_of, untrained_peer
 from smtl_perception.benchmark.speed.peer import Peer
-from smtl_perception.benchmark.speed.race import Timing
 from smtl_perception.benchmark.speed.report import plot, tables
-from smtl_perception.benchmark.speed.runner import Heat, Outcome, Plan, run_plan
+from smtl_perception.benchmark.speed.runner import Comparison, SpeedPlan, SpeedResults, run_plan
 from smtl_perception.benchmark.speed.stages import OWN, SHARED, STAGES
 from smtl_perception.benchmark.speed.summary import summarise
+from smtl_perception.benchmark.speed.timing import SideTiming
 from smtl_perception.model.pack import Pack
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
+from tools import speed_targets
 
 TRUTH = {
     "K": [525, 0, 319.5, 0, 525, 239.5, 0, 0, 1],
@@ -45,7 +48,7 @@ def case(packs, tmp_path_factory):
     """The demo's rotations, on colour alone and at 32 px for the peer."""
     ours, peer = packs / "rotation.safetensors", tmp_path_factory.mktemp("peer") / "rotation.safetensors"
     peer.write_bytes(untrained_peer(Pack.read(ours), "rgb", 32).to_bytes())
-    return Case("rotation", "rotation", "rgb", ours, peer)
+    return SpeedCase("rotation", "rotation", "rgb", ours, peer)
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +71,8 @@ def test_a_peer_answers_as_its_pack_does(engine, case, exported, tabletop):
 
     exact = rotations(Perception.load(case.peer, precision="fp32"))
     for layout in LAYOUTS[1:3]:
-        alike = (rotations(Peer({"rotation": exported}, engine, layout, 5)) * exact).sum(axis=1)
-        assert abs(alike).min() > (0.9 if engine == "openvino" else 0.99999)
+        similarity = (rotations(Peer({"rotation": exported}, engine, layout, 5)) * exact).sum(axis=1)
+        assert abs(similarity).min() > (0.9 if engine == "openvino" else 0.99999)
     assert sys.modules.get("openvino_telemetry") is None
 
 
@@ -87,36 +90,48 @@ def test_a_peer_is_scored_as_evaluate_scores_its_pack_and_only_once(case, export
 
 
 def test_each_side_is_timed_in_its_own_process(case, tabletop, tmp_path):
-    plan = Plan([case], real_captures(tabletop), ["onnxruntime"], 1, True, tmp_path, tmp_path, (1,))
-    summary = json.loads(json.dumps(summarise(plan, run_plan(plan, silently))))
+    plan = SpeedPlan([case], real_captures(tabletop), ["onnxruntime"], 1, True, tmp_path, tmp_path, (1,))
+    summary = json.loads(as_json(summarise(plan, run_plan(plan, silently))))
     ours, peer = summary["default"][0]["sides"].values()
     assert (ours["frames"], peer["frames"], peer["stages_ms"][SHARED]) == (1, 1, 0)
     assert min(ours["memory_mb"], ours["stages_ms"][SHARED], peer["stages_ms"][OWN]) > 0
     assert peer["layouts_tried_ms"][peer["layout"]] == min(peer["layouts_tried_ms"].values())
     assert "rendered" in " ".join(summary["notes"])
-    assert [x["figure"] for x in summary["targets"] if x["measured"]] == ["Largest Par"]
+    assert [x.figure for x in speed_targets.targets(summary) if x.measured] == ["Largest Par"]
 
 
-def test_targets_follow_from_the_measurements(case, tmp_path):
-    def heat(boxes, **sides_ms):
+def test_targets_follow_from_the_measurements(case, tmp_path, capsys):
+    def comparison(boxes, **sides_ms):
         stages_ms = dict.fromkeys(STAGES, 1.0)
-        return Heat(
-            [], boxes, {name: Timing(9, x, 2 * x, x, 99, stages_ms, 1.5) for name, x in sides_ms.items()}, {}
+        return Comparison(
+            [],
+            boxes,
+            {name: SideTiming(9, x, 2 * x, x, 99, stages_ms, 1.5) for name, x in sides_ms.items()},
+            {},
         )
 
-    default = [heat(1, smtl=10, openvino=22, pytorch=110), heat(5, smtl=20, openvino=44, pytorch=240)]
-    paper = [heat(1, smtl=6, openvino=5), heat(5, smtl=30, openvino=20)]
+    default = [
+        comparison(1, smtl=10, openvino=22, pytorch=110),
+        comparison(5, smtl=20, openvino=44, pytorch=240),
+    ]
+    paper = [comparison(1, smtl=6, openvino=5), comparison(5, smtl=30, openvino=20)]
     scores = {
         side: {"accuracy": x} for side, x in {"smtl": 0.9, "openvino": 0.9, "onnxruntime": 0.92}.items()
     }
-    plan = Plan([case._replace(test=tmp_path)], [], [], 1, True, tmp_path, tmp_path)
-    summary = summarise(plan, Outcome(default, paper, {"rotation": scores}))
-    found = [(round(x["measured"], 2), x["met"]) for x in summary["targets"] if x["measured"]]
+    plan = SpeedPlan([case._replace(test=tmp_path)], [], [], 1, True, tmp_path, tmp_path)
+    summary = summarise(plan, SpeedResults(default, paper, {"rotation": scores}))
+    found = [(round(x.measured, 2), x.met) for x in speed_targets.targets(summary) if x.measured]
     assert found[:6] == [(2.2, True), (2.2, False), (11, False), (12, True), (1.2, True), (1.5, False)]
     assert found[-1] == (2, False)
     assert "kept 1.5 core(s) busy" in " ".join(summary["notes"])
     assert "92.0%" in tables(summary)
     assert b"44.0 (2.2x)" in as_svg(plot(summary))
+    assert "targets" not in summary
+    assert "Target" not in tables(summary)
+    (tmp_path / "speed.json").write_bytes(as_json(summary))
+    with pytest.raises(typer.Exit) as stopped:
+        speed_targets.main(tmp_path / "speed.json")
+    assert (stopped.value.exit_code, capsys.readouterr().out.count("missed")) == (1, 4)
 
 
 def test_a_missing_pack_is_trained_once_and_a_wrong_one_is_refused(case, tmp_path, monkeypatch):
@@ -124,9 +139,9 @@ def test_a_missing_pack_is_trained_once_and_a_wrong_one_is_refused(case, tmp_pat
     monkeypatch.setattr(speed_packs, "train", lambda *_: Pack.read(case.peer))
     monkeypatch.setattr(speed_packs, "TASKS", {"turns": ("rotation", "rgb", ".", ".")})
     (made,) = trained_cases(tmp_path, tmp_path, 1, silently)
-    assert effort_of(made.peer).wall_s > 0
+    assert training_time_of(made.peer).wall_s > 0
     made.ours.write_bytes(case.ours.read_bytes())
-    assert effort_of(made.ours) is None
+    assert training_time_of(made.ours) is None
     with pytest.raises(
         SmtlError, match=r"default/turns.* rgbd, fast, lora; the benchmark needs rotation, rgb"
     ):
@@ -134,7 +149,8 @@ def test_a_missing_pack_is_trained_once_and_a_wrong_one_is_refused(case, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "a.json"), ('{"objects": []}', "Give K"), (None, "no 640x480")]
+    ("text", "cause"),
+    [("{", "a.json"), ('{"objects": []}', "a.json.*missing required field `K`"), (None, "no 640x480")],
 )
 def test_bad_frames_are_named(tmp_path, text, cause):
     if text:

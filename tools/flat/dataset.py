@@ -88,7 +88,9 @@ def _record_drive(
         frame, time_s = renderer.render(pose, light), round(index / rate_hz, 4)
         folder.add(frame, [{"label": frame.room.place, "time": time_s}])
         line = {"time": time_s, "place": frame.room.place, "scene": frame.room.scene}
-        truth += json.dumps({**line, "objects": [asdict(sighting) for sighting in frame.objects]}) + "\n"
+        truth += (
+            json.dumps({**line, "objects": [asdict(object_truth) for object_truth in frame.objects]}) + "\n"
+        )
     return truth
 
 
@@ -114,11 +116,11 @@ def _record_tables(folder: _Folder, renderer: Renderer, arrangements: int, rng: 
         for _ in range(VIEWS_PER_ARRANGEMENT):
             frame = renderer.render(table_view(room, rng), random_light(rng))
             rows: list[dict[str, object]] = [
-                {"label": sighting.label, "split": split, "group": f"arrangement{index:03d}"}
-                | dict(zip(("qx", "qy", "qz", "qw"), sighting.quaternion_xyzw, strict=True))
-                | dict(zip(("x0", "y0", "x1", "y1"), sighting.box, strict=True))
-                for sighting in frame.objects
-                if sighting.visible >= WELL_VISIBLE
+                {"label": object_truth.label, "split": split, "group": f"arrangement{index:03d}"}
+                | dict(zip(("qx", "qy", "qz", "qw"), object_truth.quaternion_xyzw, strict=True))
+                | dict(zip(("x0", "y0", "x1", "y1"), object_truth.box, strict=True))
+                for object_truth in frame.objects
+                if object_truth.visible >= WELL_VISIBLE
             ]
             if rows:
                 folder.add(frame, rows)

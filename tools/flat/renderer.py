@@ -17,7 +17,7 @@ from .stage import Stage, open_stage
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObjectTruth:
     """An object in a picture: its end-exclusive box, its pose in the camera and the share of it in view."""
 
     label: str
@@ -34,7 +34,7 @@ class Frame:
     rgb: Array
     depth_mm: Array
     room: Room
-    objects: list[Sighting]
+    objects: list[ObjectTruth]
 
 
 class Renderer:
@@ -67,13 +67,15 @@ class Renderer:
 
     def render(self, pose: Pose, light: Light) -> Frame:
         """Take a picture."""
-        rgb, depth_m, bodies = self._stage.shoot(pose, light)
+        rgb, depth_m, bodies = self._stage.render(pose, light)
         depth_mm = np.where(bodies < 0, 0, np.rint(depth_m * 1000)).astype(np.uint16)
         masks = ((placement, bodies == body) for body, placement in self._placed.items())
-        objects = [self._sight(placement, pose, mask, depth_m) for placement, mask in masks if mask.any()]
+        objects = [
+            self._object_truth(placement, pose, mask, depth_m) for placement, mask in masks if mask.any()
+        ]
         return Frame(develop(rgb, depth_m, light), depth_mm, room_at(pose.x_m), objects)
 
-    def _sight(self, placement: Placement, pose: Pose, mask: Array, depth_m: Array) -> Sighting:
+    def _object_truth(self, placement: Placement, pose: Pose, mask: Array, depth_m: Array) -> ObjectTruth:
         view = pose.world_to_camera()
         rotation = Rotation.from_matrix(view[:3, :3]) * Rotation.from_euler(
             "z", placement.yaw_deg, degrees=True
@@ -90,7 +92,7 @@ class Renderer:
         unhidden = mask[row, column] | (depth_m[row, column] > centres_m[:, 2] - 0.05)
         facing_area = np.maximum(-(normals * centres_m).sum(axis=1), 0)
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        return Sighting(
+        return ObjectTruth(
             placement.label,
             [x, y, x + width, y + height],
             rotation.as_quat().round(6).tolist(),

@@ -25,7 +25,7 @@ class Stage:
         self.camera, self._client = camera, client
         self._texture_paths = (scratch / f"{number}.bmp" for number in count())
 
-    def shoot(self, pose: Pose, light: Light) -> tuple[Array, Array, Array]:
+    def render(self, pose: Pose, light: Light) -> tuple[Array, Array, Array]:
         """Return each pixel's raw colour, its depth in metres and its body, which is negative for none."""
         shape = self.camera.height_px, self.camera.width_px
         _, _, rgba, z_buffer, bodies = pybullet.getCameraImage(

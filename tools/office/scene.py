@@ -70,7 +70,7 @@ class Scene:
                         stage.move(body, positions_m[index], yaws_deg[index])
                     else:
                         stage.hide(body)
-            rgb, depth_m, _ = stage.shoot(pose, LAMPS if drive.night else CLOUDY)
+            rgb, depth_m, _ = stage.render(pose, LAMPS if drive.night else CLOUDY)
             turn_deg = (pose.yaw_deg - last.yaw_deg + 180) % 360 - 180
             yield photograph(rgb, depth_m, stage.camera, pose, turn_deg, drive.night, rng)
             staged, last = wanted, pose

@@ -11,17 +11,18 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from smtl_perception.arrays import Array, thinned
+from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.model.inputs import InputSpec, Tap
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks import KINDS
 from smtl_perception.training.features.cache import FeatureCache
 from smtl_perception.training.features.parallel import in_parallel
 from smtl_perception.training.features.views import TrainingViews
 from smtl_perception.training.heads.calibration import fit_hits, fit_temperature
 from smtl_perception.training.heads.linear import Linear, Scaling
-from smtl_perception.training.recipes import FAST
 from smtl_perception.training.training_set import TrainingSet
 
 _DECAYS = (1e-2, 1e-3, 1e-4, 1e-5)
@@ -33,7 +34,7 @@ _UNKNOWN_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Baseline:
-    """A head, the factor that calibrates it, and a logistic curve from energy to Unknown."""
+    """A head, the inverse temperature that calibrates it, and a logistic curve from energy to Unknown."""
 
     head: Linear
     factor: float
@@ -52,7 +53,7 @@ class Baseline:
 
 def pooled_input(name: str) -> InputSpec:
     """Return whole frames through the frozen backbone, averaged after its last stage."""
-    frames = FAST["scene"].input(name, None, adapts=False)
+    frames = KINDS["scene"].fast.input(name, None, adapts=False)
     return replace(frames, streams=tuple(replace(stream, taps=(Tap("layer4"),)) for stream in frames.streams))
 
 
@@ -61,87 +62,99 @@ def features_of(
 ) -> FeatureCache:
     """Run every view of some frames through the frozen backbone."""
     networks = [trunk.frozen(stream) for stream in views.input.streams]
-    return FeatureCache(samples, views, networks, lambda _, steps, total: progress("Baseline", steps, total))
+    return FeatureCache(samples, views, networks, prefixed("Baseline", progress))
 
 
-def learn_baseline(lesson: TrainingSet, seed: int, trunk: Trunk, progress: Progress) -> Baseline:
-    """Learn from the views that the place recipe makes, and calibrate on what it may calibrate on."""
-    recipe = FAST["place"]
-    count, _ = recipe.effort(lesson.input, len(lesson.taught))
-    views = TrainingViews(lesson.input, False, count, recipe.augmentation, seed)
-    cache = features_of(lesson.samples, views, trunk, progress)
-    return _Learner(lesson, cache).fit(np.random.default_rng(seed))
+def learn_baseline(training_set: TrainingSet, seed: int, trunk: Trunk, progress: Progress) -> Baseline:
+    """Train on the same augmented views as a place pack, and calibrate on the same frames."""
+    recipe = KINDS["place"].fast
+    count, _ = recipe.effort(training_set.input, len(training_set.taught))
+    views = TrainingViews(training_set.input, False, count, recipe.augmentation, seed)
+    cache = features_of(training_set.samples, views, trunk, progress)
+    return _BaselineLearner(training_set, cache).fit(np.random.default_rng(seed))
 
 
-class _Learner:
+class _BaselineLearner:
     """Each round holds out a fold of the frames, and for the threshold a third of the rooms as well."""
 
-    def __init__(self, lesson: TrainingSet, cache: FeatureCache) -> None:
-        self._lesson, self._features = lesson, cache.features
-        self._scaling = Scaling.of(cache.features, lesson.input)
-        self._rooms = np.arange(len(lesson.labels))
-        self._other_drive = np.setdiff1d(lesson.validation, lesson.taught)
+    def __init__(self, training_set: TrainingSet, cache: FeatureCache) -> None:
+        self._training_set, self._features = training_set, cache.features
+        self._scaling = Scaling.of(cache.features, training_set.input)
+        self._rooms = np.arange(len(training_set.labels))
+        self._validation_drive = np.setdiff1d(training_set.validation, training_set.taught)
 
     def fit(self, rng: np.random.Generator) -> Baseline:
         trials = in_parallel(self._closed_set, _DECAYS)
         (factor, _), decay = min(zip(trials, _DECAYS, strict=True), key=lambda trial: trial[0][1])
         order = rng.permutation(self._rooms)
         # One room alone has no softmax, so of two rooms none can be hidden.
-        hidden = [order[turn::_ROUNDS] if len(order) > 2 else order[:0] for turn in range(_ROUNDS)]
-        turns = range(_ROUNDS if self._is_given else FOLDS)
-        rounds = in_parallel(lambda turn: self._open_set(decay, turn, hidden[turn % _ROUNDS]), turns)
+        hidden = [
+            order[round_index::_ROUNDS] if len(order) > 2 else order[:0] for round_index in range(_ROUNDS)
+        ]
+        round_indices = range(_ROUNDS if self._has_validation_drive else FOLDS)
+        rounds = in_parallel(
+            lambda round_index: self._open_set(decay, round_index, hidden[round_index % _ROUNDS]),
+            round_indices,
+        )
         energies, unknown = map(np.concatenate, zip(*rounds, strict=True))
-        head = self._head(self._lesson.taught, self._rooms, decay)
+        head = self._head(self._training_set.taught, self._rooms, decay)
         if not unknown.any() or unknown.all():
             return Baseline(head, factor, -np.inf, 0.0)
         curve = fit_hits(energies - energies.mean(), unknown)
         prior = np.log(_UNKNOWN_SHARE / (1 - _UNKNOWN_SHARE) * (~unknown).sum() / unknown.sum())
         slope = curve["hit_slope"]
         bias = curve["hit_bias"] + prior - slope * energies.mean()
-        return Baseline(head, factor, bias, slope / self._usual_energy(head, self._rooms))
+        return Baseline(head, factor, bias, slope / self._mean_energy(head, self._rooms))
 
     def _closed_set(self, decay: float) -> tuple[float, float]:
         """Return a weight decay's calibrating factor, and its loss on frames that were not learnt."""
         rounds = [
-            self._round(decay, turn, self._rooms)[1:] for turn in range(1 if self._is_given else _ROUNDS)
+            self._round(decay, round_index, self._rooms)[1:]
+            for round_index in range(1 if self._has_validation_drive else _ROUNDS)
         ]
         logits, truth = map(np.concatenate, zip(*rounds, strict=True))
         taught = truth < len(self._rooms)
         return fit_temperature(logits[taught], truth[taught]) if taught.any() else (1.0, 0.0)
 
-    def _open_set(self, decay: float, turn: int, hidden: Array) -> tuple[Array, Array]:
+    def _open_set(self, decay: float, round_index: int, hidden: Array) -> tuple[Array, Array]:
         """Return the energies of frames that were not learnt, and which of them are in an untaught room."""
         rooms = np.setdiff1d(self._rooms, hidden)
-        head, logits, truth = self._round(decay, turn, rooms)
-        return _energy(logits) / self._usual_energy(head, rooms), ~np.isin(truth, rooms)
+        head, logits, truth = self._round(decay, round_index, rooms)
+        return _energy(logits) / self._mean_energy(head, rooms), ~np.isin(truth, rooms)
 
-    def _usual_energy(self, head: Linear, rooms: Array) -> float:
-        """Return the size of a head's energy in its own rooms: the unit that carries a threshold over."""
-        lesson = self._lesson
-        own = thinned(lesson.taught[np.isin(lesson.truth[lesson.taught], rooms)], _MOST_SAMPLES)
+    def _mean_energy(self, head: Linear, rooms: Array) -> float:
+        """Return a head's mean energy in its own rooms. Dividing by it makes heads comparable."""
+        training_set = self._training_set
+        own = thinned(
+            training_set.taught[np.isin(training_set.truth[training_set.taught], rooms)], _MOST_SAMPLES
+        )
         return max(1e-6, -float(_energy(head(self._features[own, 0])).mean()))
 
     @property
-    def _is_given(self) -> bool:
-        return len(self._other_drive) > 0
+    def _has_validation_drive(self) -> bool:
+        return len(self._validation_drive) > 0
 
-    def _round(self, decay: float, turn: int, rooms: Array) -> tuple[Linear, Array, Array]:
+    def _round(self, decay: float, round_index: int, rooms: Array) -> tuple[Linear, Array, Array]:
         """Return some rooms' head, and the logits and truth of the validation drive or of held-out views."""
-        lesson = self._lesson
-        if self._is_given:
-            learning, held, views = lesson.taught, self._other_drive, slice(0, 1)
+        training_set = self._training_set
+        if self._has_validation_drive:
+            learning, held, views = training_set.taught, self._validation_drive, slice(0, 1)
         else:
-            is_held = lesson.folds == turn
-            # Changed views stand in for another drive.
-            learning, held, views = lesson.taught[~is_held], lesson.taught[is_held], slice(1, None)
+            is_held = training_set.folds == round_index
+            # Augmented views stand in for another drive.
+            learning, held, views = (
+                training_set.taught[~is_held],
+                training_set.taught[is_held],
+                slice(1, None),
+            )
         held = thinned(held, _MOST_SAMPLES)
         head = self._head(learning, rooms, decay)
         logits = head(self._features[held][:, views])
-        return head, logits.reshape(-1, len(rooms)), np.repeat(lesson.truth[held], logits.shape[1])
+        return head, logits.reshape(-1, len(rooms)), np.repeat(training_set.truth[held], logits.shape[1])
 
     def _head(self, members: Array, rooms: Array, decay: float) -> Linear:
         """Fit a multinomial logistic regression to every view of some rooms' frames."""
-        truth = self._lesson.truth
+        truth = self._training_set.truth
         members = thinned(members[np.isin(truth[members], rooms)], _MOST_SAMPLES)
         rows = np.concatenate([rows for _, rows in self._scaling.chunks(self._features, members)])
         targets = np.repeat(truth[members], self._features.shape[1])[:, None] == rooms

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smtl_perception.datasets.drives import numbered_frames
 from smtl_perception.datasets.layouts import find_dataset, read_dataset
-from smtl_perception.datasets.layouts.robotvision import find_sequence
+from smtl_perception.datasets.layouts.robotvision import find_sequence, numbered_frames
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import DEFAULT_FPS, with_times
+from smtl_perception.datasets.sequences import with_times
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.robotvision import SETS
 from smtl_perception.training.options import Options, select_samples
 
 
 @dataclass(frozen=True)
-class Plan:
+class ContestPlan:
     """A training drive for each set, and the test drive's frames by number."""
 
     training: dict[str, Path]
@@ -39,7 +39,7 @@ def make_plan(
     test: Path | None,
     options: Options,
     fps: float = DEFAULT_FPS,
-) -> Plan:
+) -> ContestPlan:
     """Take the drives that are given, and the rest from the contest's folder."""
     training = {name: _resolved(path, contest) for name in SETS if (path := sets.get(name))}
     if contest:
@@ -67,7 +67,7 @@ def make_plan(
     if any(sample.label for sample in samples) and (bare := [s for s in samples if not s.label]):
         raise SmtlError(f"{bare[0].image} has no label, but other frames have. Label all of them, or none.")
     timed = dict(zip(frames, with_times(samples, fps), strict=True))
-    return Plan(training, test, timed, options, fps if any(s.time is None for s in samples) else None)
+    return ContestPlan(training, test, timed, options, fps if any(s.time is None for s in samples) else None)
 
 
 def _resolved(path: Path, contest: Path | None) -> Path:

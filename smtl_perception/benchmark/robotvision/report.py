@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from smtl_perception.benchmark.pages import render
 from smtl_perception.benchmark.robotvision import figures, leaderboard
-from smtl_perception.benchmark.robotvision.plan import Plan
-from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetOutcome, answers_of
+from smtl_perception.benchmark.robotvision.plan import ContestPlan
+from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetResult, answers_of
+from smtl_perception.benchmark.saved import as_json, write_files
 from smtl_perception.model.pack import SUFFIX
-from smtl_perception.outputs import staged
 from smtl_perception.scoring.results_file import format_results
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.html.jinja"
@@ -25,18 +22,23 @@ _SUBMISSIONS = {
 }
 
 
-def output_names(plan: Plan) -> list[str]:
+def output_names(plan: ContestPlan) -> list[str]:
     """Name the files that a run writes."""
     return ["report.html", "results.json", *_SUBMISSIONS, *(name + SUFFIX for name in plan.training)]
 
 
 def write_outputs(
-    plan: Plan, outcomes: Mapping[str, SetOutcome], summary: Mapping[str, Any], out: Path, *, replace: bool
+    plan: ContestPlan,
+    results: Mapping[str, SetResult],
+    summary: Mapping[str, Any],
+    out: Path,
+    *,
+    replace: bool,
 ) -> None:
     """Write every file. None appears until all are whole."""
     context = {
         "summary": summary,
-        "outcomes": outcomes,
+        "results": results,
         "frames": list(plan.frames),
         "rooms": [sample.label for sample in plan.frames.values()],
         "answers_of": answers_of,
@@ -45,17 +47,15 @@ def write_outputs(
     }
     contents = [
         render(_TEMPLATE, context),
-        msgspec.json.format(msgspec.json.encode(summary)) + b"\n",
-        *(_submission(plan, outcomes, method, task) for method, task in _SUBMISSIONS.values()),
-        *(outcome.pack for outcome in outcomes.values()),
+        as_json(summary),
+        *(_submission(plan, results, method, task) for method, task in _SUBMISSIONS.values()),
+        *(result.pack for result in results.values()),
     ]
-    with ExitStack() as stack:
-        for name, content in zip(output_names(plan), contents, strict=True):
-            stack.enter_context(staged(out / name, replace=replace)).write_bytes(content)
+    write_files(out, dict(zip(output_names(plan), contents, strict=True)), replace=replace)
 
 
-def _submission(plan: Plan, outcomes: Mapping[str, SetOutcome], method: str, task: str) -> bytes:
-    sets = (answers_of(outcome.guesses[method][task]) for outcome in outcomes.values())
+def _submission(plan: ContestPlan, results: Mapping[str, SetResult], method: str, task: str) -> bytes:
+    sets = (answers_of(result.guesses[method][task]) for result in results.values())
     return format_results(
         line for answers in sets for line in zip(plan.frames, answers, strict=True)
     ).encode()

@@ -1,4 +1,4 @@
-"""Teaching each set's rooms, and answering for the test drive in both tasks, beside the baseline."""
+"""Training on each set's rooms, and answering for the test drive in both tasks, beside the baseline."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.robotvision.baseline import Baseline, features_of, learn_baseline, pooled_input
-from smtl_perception.benchmark.robotvision.plan import Plan
+from smtl_perception.benchmark.robotvision.plan import ContestPlan
 from smtl_perception.model.inputs import InputSpec
 from smtl_perception.model.pack import SUFFIX, Header
-from smtl_perception.progress import Progress, silently
+from smtl_perception.progress import Progress
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.trunk import Trunk
@@ -35,7 +35,7 @@ _HINDSIGHT_THRESHOLDS = 21
 
 
 @dataclass(frozen=True)
-class SetOutcome:
+class SetResult:
     """One set's pack, and each method's guesses in each task."""
 
     pack: bytes
@@ -55,23 +55,18 @@ def answers_of(guesses: Sequence[Guess]) -> list[str]:
 
 
 def run_plan(
-    plan: Plan,
-    precision: str = "int8",
-    threads: int = 2,
-    progress: Progress = silently,
-    note: Callable[[str], None] = lambda _: None,
-) -> dict[str, SetOutcome]:
+    plan: ContestPlan, precision: str, threads: int, progress: Progress, note: Callable[[str], None]
+) -> dict[str, SetResult]:
     """Run every set. Our answers come from the pack, through the runtime that the node uses."""
     samples, trunk = list(plan.frames.values()), Trunk(load_backbone(), OnnxEngine(precision))
     stamps = [sample.time or 0.0 for sample in samples]
 
     @cache
     def test_features(streams: InputSpec) -> Array:
-        return features_of(samples, TrainingViews(streams, False), trunk, progress).features[
-            np.arange(len(samples)), 0
-        ]
+        features = features_of(samples, TrainingViews(streams, False), trunk, progress).features
+        return features[np.arange(len(samples)), 0]
 
-    outcomes = {}
+    results = {}
     for name, data in plan.training.items():
         note(f"The {name} set: learning {data}, answering for {plan.test}.")
         content = train("place", data, plan.options, progress).to_bytes()
@@ -83,34 +78,43 @@ def run_plan(
             "single": [answer.single for answer in trial.answers],
             "sequence": [Guess(answer.status, answer.label, answer.confidence) for answer in trial.answers],
         }
-        lesson = TrainingSet.of(
+        training_set = TrainingSet.of(
             pooled_input(header.input.name), *select_samples("place", data, plan.options), seed
         )
-        baseline, features = learn_baseline(lesson, seed, trunk, progress), test_features(lesson.input)
-        theirs = _decided(baseline.probabilities(features), stamps, header)
+        baseline, features = (
+            learn_baseline(training_set, seed, trunk, progress),
+            test_features(training_set.input),
+        )
+        baseline_guesses = _decided(baseline.probabilities(features), stamps, header)
         truths = (
             [s.label if s.label in header.labels else UNKNOWN for s in samples] if plan.is_labelled else None
         )
         hindsight = _hindsight(baseline, features, stamps, header, truths) if truths else {}
-        guesses = dict(zip(METHODS, (ours, theirs), strict=True))
-        outcomes[name] = SetOutcome(
+        guesses = dict(zip(METHODS, (ours, baseline_guesses), strict=True))
+        results[name] = SetResult(
             content, header, trial.precision, trial.trained_on, truths, guesses, hindsight
         )
-    return outcomes
+    return results
 
 
 def _decided(probabilities: Array, stamps: Sequence[float], header: Header) -> dict[str, list[Guess]]:
     """Decide from the baseline's probabilities with the pack's own filter and cost of abstaining."""
-    labels, least, steadier = (*header.labels, UNKNOWN), header.calibration["abstain_below"], PlaceFilter()
+    labels, threshold, place_filter = (
+        (*header.labels, UNKNOWN),
+        header.calibration["abstain_below"],
+        PlaceFilter(),
+    )
 
     def guess(row: Array) -> Guess:
         label, confidence = labels[row.argmax()], float(row.max())
         answer = Guess("unknown" if label == UNKNOWN else "known", label, confidence)
-        return answer if confidence > least else Guess("abstain", label, confidence)
+        return answer if confidence > threshold else Guess("abstain", label, confidence)
 
     return {
         "single": [guess(row) for row in probabilities],
-        "sequence": [guess(steadier.update(row, t)) for row, t in zip(probabilities, stamps, strict=True)],
+        "sequence": [
+            guess(place_filter.update(row, t)) for row, t in zip(probabilities, stamps, strict=True)
+        ],
     }
 
 

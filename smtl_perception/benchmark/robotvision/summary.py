@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from smtl_perception import __version__
-from smtl_perception.benchmark.robotvision.plan import Plan
-from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetOutcome, answers_of
+from smtl_perception.benchmark.robotvision.plan import ContestPlan
+from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetResult, answers_of
 from smtl_perception.scoring.measures import RIGHT_POINTS, calibration_error
 from smtl_perception.scoring.robotvision import ContestScore
 from smtl_perception.tasks.answers import UNKNOWN
 
 
-def summarise(plan: Plan, outcomes: Mapping[str, SetOutcome]) -> dict[str, Any]:
+def summarise(plan: ContestPlan, results: Mapping[str, SetResult]) -> dict[str, Any]:
     """Describe each set, and score it and all of them together if the test drive has labels."""
     rooms = {sample.label for sample in plan.frames.values()} - {""}
     return {
@@ -22,23 +22,23 @@ def summarise(plan: Plan, outcomes: Mapping[str, SetOutcome]) -> dict[str, Any]:
         "frames": len(plan.frames),
         "validation": plan.options.validation and str(plan.options.validation),
         "seed": plan.options.seed,
-        "notes": list(_notes(plan, outcomes)),
+        "notes": list(_notes(plan, results)),
         "sets": {
             name: {
                 "training": str(plan.training[name]),
-                "training_frames": outcome.header.training.samples,
-                "method": outcome.header.method,
-                "input": outcome.header.input.name,
-                "precision": outcome.precision,
-                "size_bytes": len(outcome.pack),
-                "taught": outcome.header.labels,
-                "untaught": sorted(rooms - set(outcome.header.labels)),
-                "unknown_frames": outcome.truths and outcome.truths.count(UNKNOWN),
-                "scores": _scores([outcome]) if plan.is_labelled else None,
+                "training_frames": result.header.training.samples,
+                "method": result.header.method,
+                "input": result.header.input.name,
+                "precision": result.precision,
+                "size_bytes": len(result.pack),
+                "taught": result.header.labels,
+                "untaught": sorted(rooms - set(result.header.labels)),
+                "unknown_frames": result.truths and result.truths.count(UNKNOWN),
+                "scores": _scores([result]) if plan.is_labelled else None,
             }
-            for name, outcome in outcomes.items()
+            for name, result in results.items()
         },
-        "scores": _scores(list(outcomes.values())) if plan.is_labelled else None,
+        "scores": _scores(list(results.values())) if plan.is_labelled else None,
     }
 
 
@@ -54,35 +54,37 @@ def score_lines(summary: Mapping[str, Any]) -> Iterator[str]:
             yield f"{name:<6}{method:<8}{''.join(cells)}"
 
 
-def judged(outcomes: Sequence[SetOutcome], method: str, task: str) -> tuple[list[float], list[bool]]:
+def confidences_and_hits(
+    results: Sequence[SetResult], method: str, task: str
+) -> tuple[list[float], list[bool]]:
     """Return each best guess's confidence, and whether it was right, abstentions included."""
     pairs = [
         pair
-        for outcome in outcomes
-        for pair in zip(outcome.guesses[method][task], outcome.truths or (), strict=True)
+        for result in results
+        for pair in zip(result.guesses[method][task], result.truths or (), strict=True)
     ]
     return [guess.confidence for guess, _ in pairs], [guess.label == truth for guess, truth in pairs]
 
 
-def _scores(outcomes: Sequence[SetOutcome]) -> dict[str, dict[str, dict[str, float]]]:
-    truths = [truth for outcome in outcomes for truth in outcome.truths or ()]
+def _scores(results: Sequence[SetResult]) -> dict[str, dict[str, dict[str, float]]]:
+    truths = [truth for result in results for truth in result.truths or ()]
 
     def points(score: float) -> dict[str, float]:
         return {"score": score, "share": score / (RIGHT_POINTS * len(truths))}
 
     def scored(method: str, task: str) -> dict[str, float]:
         tally = ContestScore.of(
-            [a for outcome in outcomes for a in answers_of(outcome.guesses[method][task])], truths
+            [a for result in results for a in answers_of(result.guesses[method][task])], truths
         )
-        error = calibration_error(*judged(outcomes, method, task))
+        error = calibration_error(*confidences_and_hits(results, method, task))
         return points(tally.score) | tally._asdict() | {"calibration_error": error}
 
-    hindsight = {task: points(sum(outcome.hindsight[task] for outcome in outcomes)) for task in TASKS}
+    hindsight = {task: points(sum(result.hindsight[task] for result in results)) for task in TASKS}
     scores = {method: {task: scored(method, task) for task in TASKS} for method in METHODS}
     return scores | {"baseline_hindsight": hindsight}
 
 
-def _notes(plan: Plan, outcomes: Mapping[str, SetOutcome]) -> Iterator[str]:
+def _notes(plan: ContestPlan, results: Mapping[str, SetResult]) -> Iterator[str]:
     if not plan.is_labelled:
         yield "The test drive has no labels, so nothing is scored. Run smtl score once you have the truth."
     if plan.assumed_fps:
@@ -90,8 +92,8 @@ def _notes(plan: Plan, outcomes: Mapping[str, SetOutcome]) -> Iterator[str]:
             f"The test drive has no times, so it was played in its listed order at {plan.assumed_fps:g} "
             "frames a second. If that is not the order of a drive, heed only the single frames' scores."
         )
-    for name, outcome in outcomes.items():
-        if outcome.trained_on:
-            yield f"The {name} set learnt {outcome.trained_on} of the test frames, so it scores too high."
-        if outcome.truths and set(outcome.truths) == {UNKNOWN}:
+    for name, result in results.items():
+        if result.trained_on:
+            yield f"The {name} set learnt {result.trained_on} of the test frames, so it scores too high."
+        if result.truths and set(result.truths) == {UNKNOWN}:
             yield f"The test drive enters no room of the {name} set. Check that the labels are spelt alike."

@@ -8,17 +8,14 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-import msgspec
-
 from smtl_perception import __version__
 from smtl_perception.benchmark.saved import digest, load, save
 from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS, THREADS
-from smtl_perception.benchmark.speed.packs import Case, sha256_of
-from smtl_perception.benchmark.speed.peer import Export, Peer
+from smtl_perception.benchmark.speed.packs import SpeedCase, sha256_of
+from smtl_perception.benchmark.speed.peer import Peer, PeerFiles
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.sequences import by_frame
+from smtl_perception.datasets.sequences import by_frame, with_stamps
 from smtl_perception.datasets.sources import frames_of
-from smtl_perception.datasets.stills import stamped
 from smtl_perception.model.pack import Pack
 from smtl_perception.progress import Progress
 from smtl_perception.scoring.evaluation import Report, read_test_part, run_trial
@@ -31,10 +28,10 @@ _SCORED = ("openvino", "onnxruntime")
 
 
 def score(
-    case: Case, test: Path, export: Export, engines: Collection[str], cache: Path, progress: Progress
+    case: SpeedCase, test: Path, export: PeerFiles, engines: Collection[str], cache: Path, progress: Progress
 ) -> dict[str, Report]:
     """Score our pack afresh, and each peer unless that network's score on these samples is in `cache`."""
-    samples = stamped(test, read_test_part(test))
+    samples = with_stamps(read_test_part(test))
     reports = {
         OURS: run_trial(case.ours, samples, precision="auto", threads=THREADS, progress=progress).report()
     }
@@ -45,16 +42,18 @@ def score(
         file = cache / f"accuracy-{case.name}-{engine}-{key}.json"
         if (report := load(file, dict)) is None:
             report = _score_peer(case, export, engine, samples, progress)
-            save(file, msgspec.json.encode(report))
+            save(file, report)
         reports[engine] = report
     return reports
 
 
-def _score_peer(case: Case, export: Export, engine: str, samples: list[Sample], progress: Progress) -> Report:
+def _score_peer(
+    case: SpeedCase, export: PeerFiles, engine: str, samples: list[Sample], progress: Progress
+) -> Report:
     card, title = Scorecard({case.name: Pack.read(export.head)}, samples), f"{case.name}, {engine}"
     with closing(Peer({case.name: export}, engine, LAYOUTS[0])) as peer:
         for frame, boxes, *_ in progress(title, frames_of(samples), len(by_frame(samples))):
-            # Without a stamp, no object is steadied by those before it.
+            # Without a stamp, no object is smoothed with those before it.
             still = replace(frame, stamp=None) if KINDS[case.kind].per_box else frame
             card.add(peer.process_frame(still, boxes or [(0, 0, *frame.size)]), frame.size)
     return card.reports(ENGINES[engine].precision)[case.name]

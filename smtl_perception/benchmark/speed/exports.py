@@ -13,9 +13,9 @@ from safetensors.numpy import save_file
 from smtl_perception import __version__
 from smtl_perception.arrays import Array, Tensors
 from smtl_perception.benchmark.speed.engines import ENGINES
-from smtl_perception.benchmark.speed.packs import Case
-from smtl_perception.benchmark.speed.peer import Export, picture_of
-from smtl_perception.benchmark.speed.stopwatch import Capture
+from smtl_perception.benchmark.speed.frame_timer import Capture
+from smtl_perception.benchmark.speed.packs import SpeedCase
+from smtl_perception.benchmark.speed.peer import PeerFiles, picture_of
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
 from smtl_perception.model.inputs import Stream
@@ -32,13 +32,13 @@ CALIBRATION_IMAGES = 100
 
 
 def export(
-    case: Case,
+    case: SpeedCase,
     engines: Collection[str],
     backbone: Tensors,
     captures: Sequence[Capture],
     scratch: Path,
     cache: Path,
-) -> Export:
+) -> PeerFiles:
     """Write a task's peer into `scratch`. Its int8 networks, which take long, are kept in `cache`."""
     pack, folder = read_pack(case.peer), scratch / case.name
     header, networks = pack.header, []
@@ -56,7 +56,7 @@ def export(
         if "openvino" in engines:
             files[".xml"] = _quantised(files[".onnx"], list(_pictures(case, header, stream, captures)), cache)
         networks.append(files)
-    return Export(folder / "head", networks)
+    return PeerFiles(folder / "head", networks)
 
 
 def _write_tensors(folded: Folded, file: Path) -> None:
@@ -68,15 +68,16 @@ def _write_tensors(folded: Folded, file: Path) -> None:
     save_file(tensors, file)
 
 
-def _pictures(case: Case, header: Header, stream: Stream, captures: Sequence[Capture]) -> Iterator[Array]:
+def _pictures(
+    case: SpeedCase, header: Header, stream: Stream, captures: Sequence[Capture]
+) -> Iterator[Array]:
     per_box = KINDS[header.kind].per_box
     for frame, box in _examples(case, captures):
-        yield picture_of(
-            frame, box if per_box else (0, 0, *frame.size), header.input, stream, per_box=per_box
-        )
+        region = box if per_box else (0, 0, *frame.size)
+        yield picture_of(frame, region, header.input, stream, per_box=per_box)
 
 
-def _examples(case: Case, captures: Sequence[Capture]) -> Iterator[tuple[Frame, Box]]:
+def _examples(case: SpeedCase, captures: Sequence[Capture]) -> Iterator[tuple[Frame, Box]]:
     """Yield training images from all over the data or, with no data, the timed frames."""
     if case.training is None:
         yield from ((Frame.of(x.rgb, x.depth_mm, None, x.intrinsics), x.boxes[0]) for x in captures)
@@ -92,7 +93,7 @@ def _quantised(onnx_file: Path, pictures: list[Array], cache: Path) -> Path:
     key = hashlib.sha256(onnx_file.read_bytes() + np.stack(pictures).tobytes() + releases.encode())
     file = cache / f"int8-{key.hexdigest()[:16]}" / "network.xml"
     if not file.parent.exists():
-        from smtl_perception.benchmark.speed.vino import quantise
+        from smtl_perception.benchmark.speed.openvino_network import quantise
 
         with staged(file.parent) as draft:
             draft.mkdir()

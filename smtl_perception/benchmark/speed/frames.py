@@ -8,12 +8,12 @@ import cv2
 import msgspec
 import numpy as np
 
-from smtl_perception.benchmark.speed.stopwatch import Capture
+from smtl_perception.benchmark.speed.frame_timer import Capture
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import Box, checked_boxes
 from smtl_perception.datasets.bags.frames import read_frames
 from smtl_perception.datasets.files.storage import millimetres
-from smtl_perception.datasets.files.text import decoded
+from smtl_perception.datasets.files.text import read_json
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.drive import read_truths
@@ -22,12 +22,12 @@ SIZE = (640, 480)
 BOX_COUNTS = (1, 5)
 
 
-class _Object(msgspec.Struct):
+class _BoxedObject(msgspec.Struct):
     box: tuple[float, float, float, float]
 
 
-class _Truth(msgspec.Struct):
-    objects: list[_Object]
+class _FrameBoxes(msgspec.Struct):
+    objects: list[_BoxedObject]
     camera: list[float] = msgspec.field(name="K")
 
 
@@ -36,12 +36,10 @@ def real_captures(folder: Path) -> list[Capture]:
     captures = []
     for file in sorted(folder.rglob("[!.]*.json")):
         depth = file.with_name(f"{file.stem}_depth.png")
+        truth = read_json(file, _FrameBoxes)
         try:
-            truth = msgspec.json.decode(decoded(file, file.read_bytes()), type=_Truth)
             frame = Sample(file.with_suffix(".jpg"), "", depth, intrinsics=Intrinsics.of(truth.camera)).load()
             boxes = checked_boxes([found.box for found in truth.objects], frame.size)
-        except msgspec.DecodeError as error:
-            raise SmtlError(f"{file}: {error}. Give K, and objects that each have a box.") from error
         except SmtlError as error:
             raise SmtlError(f"{file}: {error}") from error
         if frame.size == SIZE and len(boxes) >= max(BOX_COUNTS):
@@ -49,7 +47,7 @@ def real_captures(folder: Path) -> list[Capture]:
     if not captures:
         raise SmtlError(
             f"{folder}: found no {SIZE[0]}x{SIZE[1]} frame with {max(BOX_COUNTS)} boxes. "
-            "Add NAME.jpg, NAME_depth.png and NAME.json, as docs/speed.md describes."
+            "Add NAME.jpg, NAME_depth.png and NAME.json, as docs/benchmarks/speed.md describes."
         )
     return captures
 

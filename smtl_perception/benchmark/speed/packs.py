@@ -11,17 +11,19 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.benchmark.saved import load, save
-from smtl_perception.benchmark.speed.peer import with_cheap_input
+from smtl_perception.benchmark.speed.peer import with_default_input
 from smtl_perception.errors import SmtlError
 from smtl_perception.model.pack import SEEN, SUFFIX, Pack
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.runtime.task import read_pack
+from smtl_perception.tasks import KINDS
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
-from smtl_perception.training.recipes import PAPER
 
+_TIME_SUFFIX = ".training.json"
 # Each task's kind, input, and the folders of its training and test data.
 TASKS = {
     "hots": ("objects", "rgbd", "hots", "hots"),
@@ -31,7 +33,7 @@ TASKS = {
 }
 
 
-class Case(NamedTuple):
+class SpeedCase(NamedTuple):
     """One task. Without data, its peer is untrained."""
 
     name: str
@@ -43,7 +45,7 @@ class Case(NamedTuple):
     test: Path | None = None
 
 
-class Effort(msgspec.Struct, frozen=True):
+class TrainingTime(msgspec.Struct, frozen=True):
     """What training one pack took."""
 
     pack_sha256: str
@@ -51,7 +53,7 @@ class Effort(msgspec.Struct, frozen=True):
     processor_s: float
 
 
-def trained_cases(data: Path, folder: Path, peer_epochs: int | None, progress: Progress) -> list[Case]:
+def trained_cases(data: Path, folder: Path, peer_epochs: int | None, progress: Progress) -> list[SpeedCase]:
     """Take the packs that are in `folder`, and train the others."""
     cases = []
     for name, (kind, input_name, training, test) in TASKS.items():
@@ -62,7 +64,7 @@ def trained_cases(data: Path, folder: Path, peer_epochs: int | None, progress: P
                     "SMTL_DATA to time rendered frames."
                 )
         ours, peer = (folder / side / f"{name}{SUFFIX}" for side in ("default", "finetuned"))
-        cases.append(Case(name, kind, input_name, ours, peer, data / training, data / test))
+        cases.append(SpeedCase(name, kind, input_name, ours, peer, data / training, data / test))
     recipes = Options(recipe="fast"), Options(recipe="paper", method="finetune", epochs=peer_epochs)
     wanted = [
         (case, path, replace(options, input=case.input))
@@ -78,20 +80,20 @@ def trained_cases(data: Path, folder: Path, peer_epochs: int | None, progress: P
     return cases
 
 
-def untrained_cases(packs: Path, scratch: Path) -> list[Case]:
+def untrained_cases(packs: Path, scratch: Path) -> list[SpeedCase]:
     """Give each pack of a folder a peer of the right shape, as time does not depend on the weights."""
     cases = []
     for name, path in find_packs([packs]).items():
         pack, peer = read_pack(path), scratch / path.name
         peer.write_bytes(untrained_peer(pack, pack.header.input.name).to_bytes())
-        cases.append(Case(name, pack.header.kind, pack.header.input.name, path, peer))
+        cases.append(SpeedCase(name, pack.header.kind, pack.header.input.name, path, peer))
     return cases
 
 
 def untrained_peer(pack: Pack, input_name: str, size_px: int | None = None) -> Pack:
     """Return a pack's task as the paper's fine-tuning starts it: ImageNet's weights and a random head."""
     header, rng = pack.header, np.random.default_rng(0)
-    streams = with_cheap_input(PAPER[header.kind].input(input_name, size_px, adapts=True))
+    streams = with_default_input(KINDS[header.kind].paper.input(input_name, size_px, adapts=True))
     tensors = {name: x for name, x in pack.tensors.items() if name.startswith("memory.")}
     for name, outputs in {"head": len(header.labels), "quaternion": 4}.items():
         tensors[f"{name}.weight"] = rng.normal(0, 0.01, (streams.length, outputs)).astype(np.float32)
@@ -106,10 +108,10 @@ def untrained_peer(pack: Pack, input_name: str, size_px: int | None = None) -> P
     return Pack(header, tensors | {SEEN: np.empty(0, np.int64)})
 
 
-def effort_of(path: Path) -> Effort | None:
+def training_time_of(path: Path) -> TrainingTime | None:
     """Return what a pack took, if this benchmark trained that very pack in one go."""
-    effort = load(_record_beside(path), Effort)
-    return effort if effort and effort.pack_sha256 == sha256_of(path) else None
+    training_time = load(path.with_suffix(_TIME_SUFFIX), TrainingTime)
+    return training_time if training_time and training_time.pack_sha256 == sha256_of(path) else None
 
 
 def sha256_of(path: Path) -> str:
@@ -133,18 +135,10 @@ def _train(path: Path, kind: str, data: Path, options: Options, progress: Progre
     resumes = checkpoint.exists()
     path.parent.mkdir(parents=True, exist_ok=True)
     wall_s, processor_s = time.monotonic(), time.process_time()
-    pack = train(
-        kind,
-        data,
-        replace(options, checkpoint=checkpoint),
-        lambda title, steps, total: progress(f"{path.parent.name}/{path.stem}: {title}", steps, total),
-    )
+    progress = prefixed(f"{path.parent.name}/{path.stem}", progress)
+    pack = train(kind, data, replace(options, checkpoint=checkpoint), progress)
     wall_s, processor_s = time.monotonic() - wall_s, time.process_time() - processor_s
     save(path, pack.to_bytes())
     if not resumes:
-        save(_record_beside(path), msgspec.json.encode(Effort(sha256_of(path), wall_s, processor_s)))
+        save(path.with_suffix(_TIME_SUFFIX), TrainingTime(sha256_of(path), wall_s, processor_s))
     checkpoint.unlink(missing_ok=True)
-
-
-def _record_beside(path: Path) -> Path:
-    return path.with_suffix(".training.json")

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
-from smtl_perception.benchmark.speed.engines import ENGINES, Forward, Layout
+from smtl_perception.benchmark.speed.engines import ENGINES, Forward, ThreadLayout
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, grown
@@ -25,14 +25,16 @@ from smtl_perception.tasks.answers import Result
 from smtl_perception.tasks.base import Observation, Rule
 
 
-class Export(NamedTuple):
+class PeerFiles(NamedTuple):
     """A fine-tuned task: a pack of its head alone, and each stream's network by the suffix of its format."""
 
     head: Path
     networks: list[dict[str, Path]]
 
 
-class _PeerTask(NamedTuple):
+class PeerTask(NamedTuple):
+    """A task's decision rule, its input, and a network for each stream."""
+
     rule: Rule[Any]
     per_box: bool
     input: InputSpec
@@ -42,21 +44,22 @@ class _PeerTask(NamedTuple):
 class Peer:
     """Answers as `Perception` does, with the same code before and after the networks.
 
-    `batch` is the number of boxes in every frame, if the layout batches them.
+    `batch` is the number of boxes in every frame, if the layout batches them. With `default_input`, the
+    networks get the default packs' crop and normals in place of the paper's slower input.
     """
 
     def __init__(
         self,
-        exports: Mapping[str, Export],
+        exports: Mapping[str, PeerFiles],
         engine: str,
-        layout: Layout,
+        layout: ThreadLayout,
         batch: int = 1,
         *,
-        cheap: bool = False,
+        default_input: bool = False,
     ) -> None:
         self._batch = batch if layout.batched else 1
-        self._pool = ThreadPoolExecutor(layout.lanes) if layout.lanes > 1 else None
-        self._finder, self._tracker, self._tasks = ObjectFinder(), Tracker(), {}
+        self._pool = ThreadPoolExecutor(layout.parallel_passes) if layout.parallel_passes > 1 else None
+        self._finder, self._tracker, self.tasks = ObjectFinder(), Tracker(), {}
         library = ENGINES[engine]
         for name, export in exports.items():
             pack = Pack.read(export.head)
@@ -65,10 +68,10 @@ class Peer:
                 library.open(files[library.suffix], stream, self._batch if kind.per_box else 1, layout)
                 for files, stream in zip(export.networks, streams.streams, strict=True)
             ]
-            self._tasks[name] = _PeerTask(
-                kind.rule(kind.load_head(pack)),
+            self.tasks[name] = PeerTask(
+                kind.rule(kind.head.load(pack)),
                 kind.per_box,
-                with_cheap_input(streams) if cheap else streams,
+                with_default_input(streams) if default_input else streams,
                 networks,
             )
 
@@ -80,14 +83,14 @@ class Peer:
         """Answer for a checked frame, which has every task's input, and at least one box."""
         given = checked_boxes(boxes, frame.size)
         # A frame's tasks come first, and are decided while the boxes still run.
-        order = sorted(self._tasks, key=lambda name: self._tasks[name].per_box)
-        jobs = {name: self._start(self._tasks[name], frame, given) for name in order}
+        order = sorted(self.tasks, key=lambda name: self.tasks[name].per_box)
+        jobs = {name: self._start(self.tasks[name], frame, given) for name in order}
         detections = self._finder.find(frame, given)[1] or []
         observation = Observation(frame, detections, self._tracker.update(frame, given))
         answers = {}
         for name, streams in jobs.items():
             features = np.hstack([np.vstack(list(batches)) for batches in streams])
-            answers[name] = self._tasks[name].rule.decide(features, observation)
+            answers[name] = self.tasks[name].rule.decide(features, observation)
         return Result(frame.stamp, answers)
 
     def close(self) -> None:
@@ -96,17 +99,19 @@ class Peer:
             self._pool.shutdown()
             self._pool = None
 
-    def _start(self, task: _PeerTask, frame: Frame, boxes: list[Box]) -> list[Iterator[Array]]:
+    def _start(self, task: PeerTask, frame: Frame, boxes: list[Box]) -> list[Iterator[Array]]:
         regions = boxes if task.per_box else [(0, 0, *frame.size)]
         batches = [regions[start : start + self._batch] for start in range(0, len(regions), self._batch)]
         run = self._pool.map if self._pool else map
         return [run(partial(_features, task, index, frame), batches) for index in range(len(task.networks))]
 
 
-def with_cheap_input(streams: InputSpec) -> InputSpec:
+def with_default_input(streams: InputSpec) -> InputSpec:
     """Swap the paper's thumbnail and Surface++, which nobody would deploy, for the default packs' input."""
-    cheap = (replace(s, encoding="normals") if s.encoding in DEPTH_ENCODINGS else s for s in streams.streams)
-    return replace(streams, crop="stretch", streams=tuple(cheap))
+    swapped = (
+        replace(s, encoding="normals") if s.encoding in DEPTH_ENCODINGS else s for s in streams.streams
+    )
+    return replace(streams, crop="stretch", streams=tuple(swapped))
 
 
 def picture_of(frame: Frame, box: Box, streams: InputSpec, stream: Stream, *, per_box: bool) -> Array:
@@ -115,7 +120,7 @@ def picture_of(frame: Frame, box: Box, streams: InputSpec, stream: Stream, *, pe
     return encode(frame, region, camera, streams.crop, stream.encoding, stream.size)
 
 
-def _features(task: _PeerTask, index: int, frame: Frame, boxes: list[Box]) -> Array:
+def _features(task: PeerTask, index: int, frame: Frame, boxes: list[Box]) -> Array:
     stream = task.input.streams[index]
     pictures = np.stack([picture_of(frame, box, task.input, stream, per_box=task.per_box) for box in boxes])
     maps, (tap,) = task.networks[index](pictures), stream.taps

@@ -11,22 +11,23 @@ from typing import NamedTuple
 from smtl_perception.benchmark.speed.accuracy import OURS, score
 from smtl_perception.benchmark.speed.engines import LAYOUTS, THREADS
 from smtl_perception.benchmark.speed.exports import export
+from smtl_perception.benchmark.speed.frame_timer import Capture, SideLoader
 from smtl_perception.benchmark.speed.frames import BOX_COUNTS
-from smtl_perception.benchmark.speed.packs import Case
-from smtl_perception.benchmark.speed.peer import Export, Peer
-from smtl_perception.benchmark.speed.race import Timing, race, trial_ms
-from smtl_perception.benchmark.speed.stopwatch import Capture, Deploy
+from smtl_perception.benchmark.speed.packs import SpeedCase
+from smtl_perception.benchmark.speed.peer import Peer, PeerFiles
+from smtl_perception.benchmark.speed.timing import SideTiming, time_sides, trial_ms
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.scoring.evaluation import Report
+from smtl_perception.tasks import KINDS
 
 
 @dataclass(frozen=True)
-class Plan:
+class SpeedPlan:
     """What to measure. `scratch` holds this run's files, and `cache` those that a later run can use."""
 
-    cases: Sequence[Case]
+    cases: Sequence[SpeedCase]
     captures: Sequence[Capture]
     engines: Sequence[str]
     rounds: int
@@ -36,24 +37,24 @@ class Plan:
     box_counts: Sequence[int] = BOX_COUNTS
 
 
-class Heat(NamedTuple):
+class Comparison(NamedTuple):
     """Every side on the same tasks and boxes. Each peer ran in the fastest layout of its trial."""
 
     tasks: list[str]
     boxes: int
-    timings: dict[str, Timing]
+    timings: dict[str, SideTiming]
     trials_ms: dict[str, dict[str, float]]
 
 
-class Outcome(NamedTuple):
-    """The default packs' heats, one `paper` pack's, and each task's scores by side."""
+class SpeedResults(NamedTuple):
+    """The default packs' comparisons, one `paper` pack's, and each task's scores by side."""
 
-    default: list[Heat]
-    paper: list[Heat]
+    default: list[Comparison]
+    paper: list[Comparison]
     scores: dict[str, dict[str, Report]]
 
 
-def run_plan(plan: Plan, progress: Progress) -> Outcome:
+def run_plan(plan: SpeedPlan, progress: Progress) -> SpeedResults:
     """Export the peers, then score and time every side."""
     backbone, cases, ours = load_backbone(), plan.cases, [case.ours for case in plan.cases]
     # A pack that cannot run is named before any time goes into the others.
@@ -68,37 +69,36 @@ def run_plan(plan: Plan, progress: Progress) -> Outcome:
         for case in cases
         if case.test and plan.accuracy
     }
-    default = [_heat(plan, ours, exports, plan.engines, n, progress, cheap=True) for n in plan.box_counts]
+    default = [_compare(plan, ours, exports, plan.engines, n, progress) for n in plan.box_counts]
     paper = [
-        _heat(plan, [case.peer], {case.name: exports[case.name]}, ["openvino"], n, progress, cheap=False)
+        _compare(plan, [case.peer], {case.name: exports[case.name]}, ["openvino"], n, progress, paper=True)
         for case in cases
-        if case.kind == "rotation" and "openvino" in plan.engines
+        if KINDS[case.kind].has_rotation and "openvino" in plan.engines
         for n in plan.box_counts
     ]
-    return Outcome(default, paper, scores)
+    return SpeedResults(default, paper, scores)
 
 
-def _heat(
-    plan: Plan,
+def _compare(
+    plan: SpeedPlan,
     packs: list[Path],
-    exports: Mapping[str, Export],
+    exports: Mapping[str, PeerFiles],
     engines: Sequence[str],
     boxes: int,
     progress: Progress,
     *,
-    cheap: bool,
-) -> Heat:
+    paper: bool = False,
+) -> Comparison:
     captures = [capture._replace(boxes=capture.boxes[:boxes]) for capture in plan.captures]
-    sides: dict[str, Deploy] = {OURS: partial(Perception.load, packs, threads=THREADS)}
+    sides: dict[str, SideLoader] = {OURS: partial(Perception.load, packs, threads=THREADS)}
     trials_ms, load = {}, f"{len(packs)} task(s), {boxes} box(es)"
     for engine in progress(f"Tuning for {load}", engines, len(engines)):
         candidates = {
-            layout.name: partial(Peer, exports, engine, layout, boxes, cheap=cheap)
+            layout.name: partial(Peer, exports, engine, layout, boxes, default_input=not paper)
             for layout in LAYOUTS
             if boxes > 1 or not layout.batched
         }
         trials_ms[engine] = times_ms = trial_ms(candidates, captures, 1 + plan.rounds // 4)
         sides[engine] = candidates[min(times_ms, key=times_ms.__getitem__)]
-    return Heat(
-        list(exports), boxes, race(f"Timing {load}", sides, captures, plan.rounds, progress), trials_ms
-    )
+    timings = time_sides(f"Timing {load}", sides, captures, plan.rounds, progress)
+    return Comparison(list(exports), boxes, timings, trials_ms)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import signal
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from types import FrameType
+
+from smtl_perception import detection, tasks
+from smtl_perception.camera import encodings
+from smtl_perception.camera import frame as frame_module
 
 STAGES = INPUT, PICTURES, BOXES, SHARED, OWN, DECISIONS, REST = (
     "Checking arrays",
@@ -16,21 +20,12 @@ STAGES = INPUT, PICTURES, BOXES, SHARED, OWN, DECISIONS, REST = (
     "Heads and decisions",
     "Pooling and the rest",
 )
-_BY_MODULE = {
-    "smtl_perception.camera.frame": INPUT,
-    "smtl_perception.camera.encodings": PICTURES,
-    "smtl_perception.detection": BOXES,
-    "smtl_perception.runtime.engines.onnx.engine": OWN,
-    "smtl_perception.benchmark.speed.vino": OWN,
-    "smtl_perception.training.adapters.eager": OWN,
-    "onnxruntime": OWN,
-    "smtl_perception.tasks": DECISIONS,
-}
+_BY_MODULE = {frame_module: INPUT, encodings: PICTURES, detection: BOXES, tasks: DECISIONS}
 _INTERVAL_S = 0.0005
 
 
-def time_by_stage_s(work: Callable[[], object], shared: Collection[int]) -> dict[str, float]:
-    """Run `work` on the main thread. `shared` has the ids of the networks that are frozen."""
+def time_by_stage_s(work: Callable[[], object], networks: Mapping[int, str]) -> dict[str, float]:
+    """Run `work` on the main thread. `networks` gives the stage of each network, by its `id`."""
     totals_s, last_s, busy = dict.fromkeys(STAGES, 0.0), time.process_time(), False
 
     # Python handles a signal as a library's call returns, so that call's time goes to its caller.
@@ -38,7 +33,7 @@ def time_by_stage_s(work: Callable[[], object], shared: Collection[int]) -> dict
         nonlocal last_s, busy
         if not busy:
             busy, spent_s = True, time.process_time() - last_s
-            totals_s[_stage(frame, shared)] += spent_s
+            totals_s[_stage(frame, networks)] += spent_s
             busy, last_s = False, time.process_time()
 
     before = signal.signal(signal.SIGALRM, sample)
@@ -51,12 +46,12 @@ def time_by_stage_s(work: Callable[[], object], shared: Collection[int]) -> dict
     return totals_s
 
 
-def _stage(frame: FrameType | None, shared: Collection[int]) -> str:
+def _stage(frame: FrameType | None, networks: Mapping[int, str]) -> str:
     """Name the outermost call that belongs to a stage."""
-    stage, is_shared = REST, False
+    stage = REST
     while frame:
-        module = frame.f_globals.get("__name__", "")
-        stage = next((name for prefix, name in _BY_MODULE.items() if module.startswith(prefix)), stage)
-        is_shared |= stage == OWN and id(frame.f_locals.get("self")) in shared
+        name = frame.f_globals.get("__name__", "")
+        stage = next((x for module, x in _BY_MODULE.items() if name.startswith(module.__name__)), stage)
+        stage = networks.get(id(frame.f_locals.get("self")), stage)
         frame = frame.f_back
-    return SHARED if is_shared else stage
+    return stage

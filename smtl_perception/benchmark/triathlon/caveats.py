@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from smtl_perception.benchmark.triathlon import paper
-from smtl_perception.benchmark.triathlon.records import Record
-from smtl_perception.benchmark.triathlon.summary import Summary
+from smtl_perception.benchmark.triathlon.results import CellResult
+from smtl_perception.benchmark.triathlon.summary import GridSummary
 from smtl_perception.scoring.intervals import TAIL
 
 SCORE_NAMES = {
@@ -23,17 +23,17 @@ SCORE_NAMES = {
 _COUNT_TOLERANCE = 0.01
 
 
-def departures(summary: Summary) -> Iterator[str]:
+def departures(summary: GridSummary) -> Iterator[str]:
     """Say where the data, the training or the metric is not the paper's."""
     for name in summary.grid.tasks:
-        records = [pool.first for (_, _, task), pool in summary.pools.items() if task == name]
+        results = [pooled.first for (_, _, task), pooled in summary.pooled_results.items() if task == name]
         yield from _other_data(summary, name)
-        yield from _other_training(name, [x for x in records if x.options["recipe"] == "paper"])
-        if records and (labels := records[0].report.get("symmetric_labels")):
+        yield from _other_training(name, [x for x in results if x.options["recipe"] == "paper"])
+        if results and (labels := results[0].report.get("symmetric_labels")):
             yield f"{name} allows for the symmetries of {', '.join(labels)}; the paper's metric does not."
-        if records and (leaked := records[0].report["trained_on"]):
+        if results and (leaked := results[0].report["trained_on"]):
             yield f"{name} has {leaked} test samples that are also training samples, which flatters it."
-    trainings = [pool.first.options for pool in summary.pools.values()]
+    trainings = [pooled.first.options for pooled in summary.pooled_results.values()]
     if any((x["method"], x["recipe"]) == ("series", "paper") for x in trainings):
         yield "series starts its inner batch norm as the identity, not with the authors' scale of 1."
     kinds = sorted(task.kind for task in summary.grid.tasks.values())
@@ -41,8 +41,8 @@ def departures(summary: Summary) -> Iterator[str]:
         yield f"The paper has one task of each of three kinds; this grid has {', '.join(kinds)}."
 
 
-def _other_data(summary: Summary, name: str) -> Iterator[str]:
-    task, data = summary.grid.tasks[name], summary.outcome.plan.data[name]
+def _other_data(summary: GridSummary, name: str) -> Iterator[str]:
+    task, data = summary.grid.tasks[name], summary.run.plan.data[name]
     theirs, samples = paper.DATA_SETS[task.kind], data.training_samples + data.test_samples
     if data.labels != theirs.labels or abs(samples / theirs.samples - 1) > _COUNT_TOLERANCE:
         yield (
@@ -53,19 +53,19 @@ def _other_data(summary: Summary, name: str) -> Iterator[str]:
         yield f"{name} has the size of the paper's {theirs.name}, but the grid does not mark it paper_data."
 
 
-def _other_training(name: str, records: list[Record]) -> Iterator[str]:
-    scales = {(x.epochs, x.size_px) for x in records if x.epochs} - {(paper.EPOCHS, paper.SIZE_PX)}
+def _other_training(name: str, results: list[CellResult]) -> Iterator[str]:
+    scales = {(x.epochs, x.size_px) for x in results if x.epochs} - {(paper.EPOCHS, paper.SIZE_PX)}
     if scales:
         ran = " or ".join(f"{n} epoch{'s' * (n > 1)} at {w}x{h} px" for n, (w, h) in sorted(scales))
         yield f"{name} ran the paper's recipe for {ran}, not {paper.EPOCHS} at {paper.SIZE_PX[0]} px."
-    if records:
-        adam_rate = paper.DATA_SETS[records[0].report["kind"]].adam_rate
+    if results:
+        adam_rate = paper.DATA_SETS[results[0].report["kind"]].adam_rate
         for key, theirs in {"batch": paper.BATCH, "sgd_rate": paper.SGD_RATE, "adam_rate": adam_rate}.items():
-            if ours := sorted({x.options[key] for x in records} - {None, theirs}):
+            if ours := sorted({x.options[key] for x in results} - {None, theirs}):
                 yield f"{name} has cells with {key} {' or '.join(f'{x:g}' for x in ours)}, not {theirs:g}."
 
 
-def score_notes(summary: Summary) -> Iterator[str]:
+def score_notes(summary: GridSummary) -> Iterator[str]:
     """Say which tasks each input's scores cover, and which scores are undefined or rest on noise."""
     grid = summary.grid
     for input_name in grid.inputs:
@@ -93,12 +93,12 @@ def score_notes(summary: Summary) -> Iterator[str]:
                     )
 
 
-def isolation(summary: Summary) -> str:
+def isolation(summary: GridSummary) -> str:
     """Say whether adding a task ever changed an earlier one's outputs."""
-    lineups = summary.outcome.serving.lineups
-    if changed := sum(bool(x.changes) for x in lineups):
-        return f"Adding a task changed an earlier task's outputs in {changed} of {len(lineups)} sequences."
-    checked = sum(len(x.tasks) > 1 and not x.failure for x in lineups)
+    sequences = summary.run.serving.sequences
+    if changed := sum(bool(x.changes) for x in sequences):
+        return f"Adding a task changed an earlier task's outputs in {changed} of {len(sequences)} sequences."
+    checked = sum(len(x.tasks) > 1 and not x.failure for x in sequences)
     if not checked:
         return "No sequence had two tasks to load, so the earlier tasks' outputs were not checked."
     return f"Earlier tasks' outputs stayed bit-identical as tasks were added, in {checked} checked sequences."

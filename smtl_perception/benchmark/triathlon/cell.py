@@ -15,12 +15,13 @@ import numpy as np
 from smtl_perception import __version__
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.triathlon.plan import Cell
-from smtl_perception.benchmark.triathlon.records import RESULT, Mistake, Record
+from smtl_perception.benchmark.triathlon.results import RESULT, CellResult, Mistake
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.task import read_pack
 from smtl_perception.scoring.evaluation import Trial, read_test_part, rotation_errors_deg, run_trial
+from smtl_perception.tasks import KINDS
 from smtl_perception.training.job import train
 
 CHECKPOINT, ERROR = "checkpoint", "error.txt"
@@ -28,19 +29,19 @@ _MISTAKES = 12
 _PICTURE_PX = 128
 
 
-def record_of(cell: Cell) -> Record | None:
+def result_of(cell: Cell) -> CellResult | None:
     """Return a cell's result, if it is finished."""
-    return load(cell.folder / RESULT, Record)
+    return load(cell.folder / RESULT, CellResult)
 
 
 def run_cell(cell: Cell, progress: Progress = silently) -> str | None:
     """Do what is left of a cell. Return why it failed, if it did."""
     try:
-        if record_of(cell) is None:
+        if result_of(cell) is None:
             cell.folder.mkdir(parents=True, exist_ok=True)
             training_s = None if cell.pack.exists() else _train(cell, progress)
             (cell.folder / CHECKPOINT).unlink(missing_ok=True)
-            save(cell.folder / RESULT, msgspec.json.encode(_score(cell, training_s, progress)))
+            save(cell.folder / RESULT, _score(cell, training_s, progress))
             (cell.folder / ERROR).unlink(missing_ok=True)
     except Exception as error:  # noqa: BLE001 - whatever ends one cell must not end the others.
         with suppress(OSError, SmtlError):
@@ -56,13 +57,14 @@ def _train(cell: Cell, progress: Progress) -> float:
     return time.monotonic() - start_s
 
 
-def _score(cell: Cell, training_s: float | None, progress: Progress) -> Record:
+def _score(cell: Cell, training_s: float | None, progress: Progress) -> CellResult:
     start_s = time.monotonic()
     samples = read_test_part(cell.data, cell.options.split, cell.options.symmetry)
     trial = run_trial(cell.pack, samples, precision=cell.precision, progress=progress)
     stream = trial.header.input.streams[0]
+    has_rotation = KINDS[cell.kind].has_rotation
     groups: dict[Hashable, int] = {}
-    record = Record(
+    result = CellResult(
         version=__version__,
         options=msgspec.to_builtins(cell.options, enc_hook=str),
         epochs=trial.header.training.epochs,
@@ -75,25 +77,25 @@ def _score(cell: Cell, training_s: float | None, progress: Progress) -> Record:
         truths=[sample.label for sample in samples],
         guesses=[answer.label for answer in trial.answers],
         groups=[groups.setdefault(sample.group or i, len(groups)) for i, sample in enumerate(samples)],
-        errors_deg=rotation_errors_deg(samples, trial.answers).tolist() if cell.kind == "rotation" else None,
+        errors_deg=rotation_errors_deg(samples, trial.answers).tolist() if has_rotation else None,
         mistakes=[],
     )
-    return msgspec.structs.replace(record, mistakes=_worst_mistakes(trial, record))
+    return msgspec.structs.replace(result, mistakes=_worst_mistakes(trial, result))
 
 
-def _worst_mistakes(trial: Trial, record: Record) -> list[Mistake]:
-    """Pick the surest wrong labels or the furthest rotations, and each confusion once before any twice."""
-    badness = record.errors_deg or [answer.confidence for answer in trial.answers]
-    wrong = sorted(np.flatnonzero(~record.hits()).tolist(), key=lambda i: -badness[i])
-    firsts = set({(record.truths[i], record.guesses[i]): i for i in reversed(wrong)}.values())
+def _worst_mistakes(trial: Trial, result: CellResult) -> list[Mistake]:
+    """Pick the most confident wrong labels or the largest rotation errors, preferring distinct confusions."""
+    severity = result.errors_deg or [answer.confidence for answer in trial.answers]
+    wrong = sorted(np.flatnonzero(~result.hits()).tolist(), key=lambda i: -severity[i])
+    firsts = set({(result.truths[i], result.guesses[i]): i for i in reversed(wrong)}.values())
     shown = set(sorted(wrong, key=lambda i: i not in firsts)[:_MISTAKES])
     return [
         Mistake(
             image=trial.samples[i].image.name,
-            truth=record.truths[i],
-            guess=record.guesses[i],
+            truth=result.truths[i],
+            guess=result.guesses[i],
             confidence=trial.answers[i].confidence,
-            error_deg=record.errors_deg[i] if record.errors_deg else None,
+            error_deg=result.errors_deg[i] if result.errors_deg else None,
             jpeg=_picture(trial.samples[i]),
         )
         for i in wrong

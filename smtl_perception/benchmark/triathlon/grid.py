@@ -1,10 +1,9 @@
-"""The YAML file that says which cells to run. docs/triathlon.md describes it."""
+"""The YAML file that says which cells to run. docs/benchmarks/triathlon.md describes it."""
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -15,22 +14,22 @@ from smtl_perception.model.inputs import SIDE_PX
 from smtl_perception.model.methods import method_named
 from smtl_perception.model.names import task_name
 from smtl_perception.model.pack import SUFFIX
-from smtl_perception.training.recipes import recipe_named
+from smtl_perception.tasks import KINDS
 
 MAX_BYTES = 1 << 20
 MAX_CELLS = 100_000
-T = TypeVar("T")
 InputName = Literal["rgb", "depth", "rgbd"]
 _Inputs = Annotated[tuple[InputName, ...], Meta(min_length=1)]
+_Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}\Z")]
 _Count = Annotated[int, Meta(ge=1)]
 _Rate = Annotated[float, Meta(gt=0, le=10)]
 _Side = Annotated[int, Meta(ge=SIDE_PX[0], le=SIDE_PX[1])]
 _Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-_EVERY_INPUT: tuple[InputName, ...] = ("rgb", "depth", "rgbd")
+_EVERY_INPUT = get_args(InputName)
 _KEYWORD_KEYS = ("kind", "inputs", "precision", "method", "recipe", "device")
 
 
-class Tuning(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Hyperparameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The training options that any level may set. None hands the choice back to the recipe."""
 
     epochs: _Count | UnsetType | None = UNSET
@@ -42,10 +41,12 @@ class Tuning(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def chosen(self) -> dict[str, Any]:
         """Return the options that this level sets."""
-        return {name: x for name in Tuning.__struct_fields__ if (x := getattr(self, name)) is not UNSET}
+        return {
+            name: x for name in Hyperparameters.__struct_fields__ if (x := getattr(self, name)) is not UNSET
+        }
 
 
-class TaskEntry(Tuning, frozen=True, kw_only=True):
+class TaskEntry(Hyperparameters, frozen=True, kw_only=True):
     """A column of the grid. Only it chooses samples, so that every method meets the same ones."""
 
     kind: Literal["objects", "rotation", "scene"]
@@ -58,15 +59,15 @@ class TaskEntry(Tuning, frozen=True, kw_only=True):
     paper_data: bool = False
 
 
-class MethodEntry(Tuning, frozen=True, kw_only=True):
+class MethodEntry(Hyperparameters, frozen=True, kw_only=True):
     """A row of the grid: a method under a recipe."""
 
     method: str = ""
     recipe: str = "paper"
-    tasks: dict[str, Tuning] = {}
+    tasks: dict[str, Hyperparameters] = {}
 
 
-class Grid(Tuning, frozen=True, kw_only=True):
+class Grid(Hyperparameters, frozen=True, kw_only=True):
     """Tasks, in the order in which they are added, by methods, inputs and seeds."""
 
     tasks: Annotated[dict[str, TaskEntry], Meta(min_length=1)]
@@ -83,15 +84,20 @@ class Grid(Tuning, frozen=True, kw_only=True):
         """Name the first row that runs a method."""
         return next((name for name, row in self.methods.items() if row.method == method), None)
 
-    def tuning(self, task: str, row: str) -> dict[str, Any]:
+    def hyperparameters(self, task: str, row: str) -> dict[str, Any]:
         """Merge one cell's options; a later level overrides an earlier one."""
-        levels = (self, self.tasks[task], self.methods[row], self.methods[row].tasks.get(task, Tuning()))
+        levels = (
+            self,
+            self.tasks[task],
+            self.methods[row],
+            self.methods[row].tasks.get(task, Hyperparameters()),
+        )
         return {name: x for level in levels for name, x in level.chosen().items()}
 
 
 _SECTIONS: dict[type, dict[str, type]] = {
     Grid: {"tasks": TaskEntry, "methods": MethodEntry},
-    MethodEntry: {"tasks": Tuning},
+    MethodEntry: {"tasks": Hyperparameters},
 }
 
 
@@ -104,40 +110,46 @@ def read_grid(path: Path) -> Grid:
         raise SmtlError(f"{path}: {error}") from error
 
 
-def _converted(options: Any, shape: type[T], where: str) -> T:
+def _converted(options: Any, shape: Any, where: str) -> Any:
     """Convert one level, and the named entries below it: msgspec's errors would not give their names."""
     if isinstance(options, dict):
-        options = _tidied(options, where)
+        options = _normalised(options, where)
         for section, entry_shape in _SECTIONS.get(shape, {}).items():
             if isinstance(entries := options.get(section), dict):
                 prefix = section if shape is Grid else f"{where}.{section}"
-                options[section] = {
-                    name: _converted({} if entry is None else entry, entry_shape, f"{prefix}.{name}")
-                    for name, entry in entries.items()
-                }
+                options[section] = checked = {}
+                for name, entry in entries.items():
+                    _converted(name, _Name, f"the name {name!r}")
+                    checked[name] = _converted(
+                        {} if entry is None else entry, entry_shape, f"{prefix}.{name}"
+                    )
     try:
         # Not strict, because YAML reads 1e-5 as text.
         return msgspec.convert(options, shape, strict=False)
     except msgspec.ValidationError as error:
         raise SmtlError(
-            f"in {where}: {error}. docs/triathlon.md lists the keys and their values. "
+            f"in {where}: {error}. docs/benchmarks/triathlon.md lists the keys and their values. "
             "Put text such as 007 or no in single quotes."
         ) from error
 
 
-def _tidied(options: dict[Any, Any], where: str) -> dict[str, Any]:
+def _normalised(options: dict[Any, Any], where: str) -> dict[str, Any]:
     """Spell one level's keys and keywords in lower case, and its rates with a decimal point."""
-    tidy = {}
+    normalised = {}
     for typed, value in options.items():
         if not isinstance(typed, str) or typed[:1].isdigit():
             raise SmtlError(f"in {where}: {typed!r} is no key. Within a number, use a decimal point.")
-        if (key := typed.strip().lower()) in tidy:
+        if (key := typed.strip().lower()) in normalised:
             raise SmtlError(f"in {where}: {key!r} is given twice. Remove one.")
-        tidy[key] = [_spelt(key, x) for x in value] if isinstance(value, list) else _spelt(key, value)
-    return tidy
+        normalised[key] = (
+            [_normalised_value(key, x) for x in value]
+            if isinstance(value, list)
+            else _normalised_value(key, value)
+        )
+    return normalised
 
 
-def _spelt(key: str, value: Any) -> Any:
+def _normalised_value(key: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if key.endswith("_rate"):
@@ -146,27 +158,25 @@ def _spelt(key: str, value: Any) -> Any:
 
 
 def _checked(grid: Grid) -> Grid:
+    """Check what involves several values, which msgspec cannot, and resolve the methods' names."""
     if (cells := len(grid.tasks) * len(grid.methods) * len(grid.inputs) * len(grid.seeds)) > MAX_CELLS:
         raise SmtlError(f"the grid has {cells:,} cells; the limit is {MAX_CELLS:,}. Make it smaller.")
     for key, values in (("inputs", grid.inputs), ("seeds", grid.seeds)):
         if len(set(values)) < len(values):
             raise SmtlError(f"{key} repeats a value. List each once.")
-    for name in (*grid.tasks, *grid.methods):
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-            raise SmtlError(f"{name!r} cannot be a name. Use a letter, then up to 39 letters, digits or _.")
     for name, task in grid.tasks.items():
         task_name(Path(name + SUFFIX))
         if not set(task.inputs) & set(grid.inputs):
             raise SmtlError(f"the task {name} has none of the grid's inputs. Add one, or remove the task.")
     methods = {}
     for name, row in grid.methods.items():
-        if strangers := sorted(set(row.tasks) - set(grid.tasks)):
+        if unknown_tasks := sorted(set(row.tasks) - set(grid.tasks)):
             raise SmtlError(
-                f"methods.{name} has options for {strangers[0]!r}, which is not a task. "
+                f"methods.{name} has options for {unknown_tasks[0]!r}, which is not a task. "
                 f"Choose from: {', '.join(grid.tasks)}."
             )
         for task in grid.tasks.values():
-            recipe_named(row.recipe, task.kind)
+            KINDS[task.kind].recipe(row.recipe)
         methods[name] = msgspec.structs.replace(row, method=method_named(row.method or name).name)
     inputs = tuple(name for name in grid.inputs if grid.tasks_with(name))
     return msgspec.structs.replace(grid, methods=methods, inputs=inputs)

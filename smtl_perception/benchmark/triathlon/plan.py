@@ -62,7 +62,7 @@ class TaskData:
 
 
 @dataclass(frozen=True)
-class Plan:
+class GridPlan:
     """Everything to do. For each seed, input and method, the cells follow the order of the tasks."""
 
     grid: Grid
@@ -71,18 +71,18 @@ class Plan:
     out: Path
 
 
-def make_plan(grid: Grid, data_root: Path, out: Path) -> Plan:
+def make_plan(grid: Grid, data_root: Path, out: Path) -> GridPlan:
     """Read each task's data and lay out the cells, with absolute paths for workers."""
     data, out = {}, out.absolute()
     for name, task in grid.tasks.items():
         try:
-            data[name] = _survey(task, grid, data_root.absolute())
+            data[name] = _task_data(task, grid, data_root.absolute())
         except SmtlError as error:
             raise SmtlError(f"the task {name}: {error}") from error
     cells = []
     for seed, input_name, (row, entry) in product(grid.seeds, grid.inputs, grid.methods.items()):
         for name in grid.tasks_with(input_name):
-            chosen = {key: x for key, x in grid.tuning(name, row).items() if x is not None}
+            chosen = {key: x for key, x in grid.hyperparameters(name, row).items() if x is not None}
             chosen |= {"method": entry.method, "recipe": entry.recipe, "input": input_name, "seed": seed}
             kind, found = grid.tasks[name].kind, data[name]
             # A cell begun on one device may be finished on another.
@@ -90,10 +90,10 @@ def make_plan(grid: Grid, data_root: Path, out: Path) -> Plan:
             folder = out / "cells" / f"{name}-{row}-{input_name}-{seed}-{key}"
             options = replace(found.options, **chosen)
             cells.append(Cell(name, row, input_name, kind, found.path, options, grid.precision, folder))
-    return Plan(grid, data, cells, out)
+    return GridPlan(grid, data, cells, out)
 
 
-def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
+def _task_data(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
     path = _located(task.data, root)
     if not path.exists():
         raise SmtlError(
@@ -116,7 +116,7 @@ def _survey(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
     key = digest([task.symmetry, *map(_listing, (training, validation, test))])
     labels = len({sample.label for sample in training})
     return TaskData(
-        path, options, key, labels, len(training) + len(validation), len(test), _spread(test, _PROBES)
+        path, options, key, labels, len(training) + len(validation), len(test), _evenly_spaced(test, _PROBES)
     )
 
 
@@ -127,8 +127,8 @@ def _located(typed: str, root: Path) -> Path:
 def _listing(samples: Sequence[Sample]) -> list[Any]:
     """Describe samples wherever they are kept. Reading every picture would take minutes."""
     rows = [(x.image.name, x.label, x.group, x.quaternion_xyzw, x.box, bool(x.symmetry)) for x in samples]
-    return [rows, [sample.fingerprint() for sample in _spread(samples, _HASHED_PICTURES)]]
+    return [rows, [sample.fingerprint() for sample in _evenly_spaced(samples, _HASHED_PICTURES)]]
 
 
-def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:
+def _evenly_spaced(samples: Sequence[Sample], count: int) -> list[Sample]:
     return [samples[i] for i in np.linspace(0, len(samples) - 1, min(count, len(samples)), dtype=int)]

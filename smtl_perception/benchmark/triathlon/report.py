@@ -10,12 +10,13 @@ import msgspec
 
 from smtl_perception import __version__
 from smtl_perception.benchmark.pages import render
-from smtl_perception.benchmark.saved import save
+from smtl_perception.benchmark.saved import as_json, write_files
 from smtl_perception.benchmark.triathlon import caveats, figures
 from smtl_perception.benchmark.triathlon.paper import CREDIT
-from smtl_perception.benchmark.triathlon.runner import Outcome
-from smtl_perception.benchmark.triathlon.summary import Summary, printed_for
+from smtl_perception.benchmark.triathlon.runner import GridRun
+from smtl_perception.benchmark.triathlon.summary import GridSummary, paper_row_for
 from smtl_perception.benchmark.triathlon.tables import tables
+from smtl_perception.tasks import KINDS
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _CELL_FIELDS = ("options", "epochs", "size_px", "par", "size_bytes", "training_s", "scoring_s", "report")
@@ -23,25 +24,24 @@ _CELL_FIELDS = ("options", "epochs", "size_px", "par", "size_bytes", "training_s
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def write_reports(outcome: Outcome) -> list[Path]:
+def write_reports(run: GridRun) -> list[Path]:
     """Write the three reports, from saved results alone."""
-    summary = Summary(outcome)
+    summary = GridSummary(run)
     words = {
         "version": __version__,
-        "problems": outcome.problems(),
+        "problems": run.problems(),
         "departures": list(caveats.departures(summary)),
         "isolation": caveats.isolation(summary),
     }
     context = words | {"summary": summary, "grid": summary.grid, "tables": tables(summary)}
-    plain = msgspec.json.encode(words | _numbers(summary))
     contents = {
-        "report.json": msgspec.json.format(plain) + b"\n",
+        "report.json": as_json(words | _numbers(summary)),
         "report.md": render(_TEMPLATES / "report.md.jinja", context, finalize=escape_markdown),
-        "report.html": render(_TEMPLATES / "report.html.jinja", context | {"figures": figures}),
+        "report.html": render(
+            _TEMPLATES / "report.html.jinja", context | {"figures": figures, "kinds": KINDS}
+        ),
     }
-    for name, content in contents.items():
-        save(outcome.plan.out / name, content)
-    return [outcome.plan.out / name for name in contents]
+    return write_files(run.plan.out, contents)
 
 
 def escape_markdown(value: object) -> str:
@@ -49,26 +49,26 @@ def escape_markdown(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", re.sub(r"\s+", " ", str(value)))
 
 
-def _numbers(summary: Summary) -> dict[str, Any]:
-    outcome = summary.outcome
+def _numbers(summary: GridSummary) -> dict[str, Any]:
+    run = summary.run
     return {
         "grid": summary.grid,
         "notes": list(caveats.score_notes(summary)),
         "paper": CREDIT,
         "rows": [
             msgspec.structs.asdict(row)
-            | {"paper": printed._asdict() if (printed := printed_for(row)) else None}
+            | {"paper": quoted._asdict() if (quoted := paper_row_for(row)) else None}
             for row in summary.rows
         ],
         "cells": [
             {"task": cell.task, "row": cell.row, "input": cell.input, "seed": cell.options.seed}
             | {
-                "pack": cell.pack.relative_to(outcome.plan.out).as_posix(),
-                "failure": outcome.failures.get(cell),
+                "pack": cell.pack.relative_to(run.plan.out).as_posix(),
+                "failure": run.failures.get(cell),
             }
-            | {name: getattr(outcome.records.get(cell), name, None) for name in _CELL_FIELDS}
-            for cell in outcome.plan.cells
+            | {name: getattr(run.results.get(cell), name, None) for name in _CELL_FIELDS}
+            for cell in run.plan.cells
         ],
-        "machine": outcome.serving.machine,
-        "lineups": outcome.serving.lineups,
+        "machine": run.serving.machine,
+        "lineups": run.serving.sequences,
     }

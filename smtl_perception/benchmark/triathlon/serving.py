@@ -14,12 +14,13 @@ import msgspec
 import numpy as np
 
 from smtl_perception.benchmark.saved import digest, load, save
-from smtl_perception.benchmark.triathlon.plan import Cell, Plan
-from smtl_perception.benchmark.triathlon.records import RESULT
+from smtl_perception.benchmark.triathlon.plan import Cell, GridPlan
+from smtl_perception.benchmark.triathlon.results import RESULT
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import file_version
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.perception import Perception
 
@@ -29,7 +30,7 @@ _WARM_UP_RUNS, _TIMED_RUNS = 4, 24
 _Probe = tuple[Frame, list[Box]]
 
 
-class Lineup(msgspec.Struct, kw_only=True):
+class TaskSequence(msgspec.Struct, kw_only=True):
     """One method's tasks for one input and seed, in the order in which they were added."""
 
     row: str
@@ -43,33 +44,33 @@ class Lineup(msgspec.Struct, kw_only=True):
 
 
 class Serving(msgspec.Struct, frozen=True):
-    """Every lineup, measured by one process."""
+    """Every sequence, measured by one process."""
 
     key: str
     machine: str
-    lineups: list[Lineup]
+    sequences: list[TaskSequence]
 
 
-def measure_serving(plan: Plan, finished: Sequence[Cell], progress: Progress) -> Serving:
-    """Measure every lineup anew if any result is new, so that latencies never come from different runs."""
+def measure_serving(plan: GridPlan, finished: Sequence[Cell], progress: Progress) -> Serving:
+    """Measure every sequence anew if any result is new, so that latencies never come from different runs."""
     path = plan.out / "serving.json"
-    key = digest([(cell.folder.name, (cell.folder / RESULT).stat().st_mtime_ns) for cell in finished])
-    if (saved := load(path, Serving)) and saved.key == key and not any(x.failure for x in saved.lineups):
+    key = digest([(cell.folder.name, file_version(cell.folder / RESULT)) for cell in finished])
+    if (saved := load(path, Serving)) and saved.key == key and not any(x.failure for x in saved.sequences):
         return saved
     groups: dict[tuple[str, str, int], list[Cell]] = defaultdict(list)
     for cell in finished:
         groups[cell.row, cell.input, cell.options.seed].append(cell)
-    lineups = []
+    sequences = []
     for (row, input_name, seed), cells in progress("Adding tasks in turn", groups.items(), len(groups)):
-        lineup = Lineup(row=row, input=input_name, seed=seed, tasks=[cell.task for cell in cells])
+        sequence = TaskSequence(row=row, input=input_name, seed=seed, tasks=[cell.task for cell in cells])
         try:
-            probes = {task: list(map(_probe, plan.data[task].probes)) for task in lineup.tasks}
-            _add_in_turn(lineup, cells, probes)
+            probes = {task: list(map(_probe, plan.data[task].probes)) for task in sequence.tasks}
+            _add_in_turn(sequence, cells, probes)
         except SmtlError as error:
-            lineup.failure = str(error)
-        lineups.append(lineup)
-    serving = Serving(key, f"{platform.machine()}, {os.cpu_count()} cores", lineups)
-    save(path, msgspec.json.encode(serving))
+            sequence.failure = str(error)
+        sequences.append(sequence)
+    serving = Serving(key, f"{platform.machine()}, {os.cpu_count()} cores", sequences)
+    save(path, serving)
     return serving
 
 
@@ -78,8 +79,8 @@ def _probe(sample: Sample) -> _Probe:
     return frame, [sample.box_in(frame)]
 
 
-def _add_in_turn(lineup: Lineup, cells: Sequence[Cell], probes: Mapping[str, list[_Probe]]) -> None:
-    first: dict[str, bytes] = {}
+def _add_in_turn(sequence: TaskSequence, cells: Sequence[Cell], probes: Mapping[str, list[_Probe]]) -> None:
+    first_answers: dict[str, bytes] = {}
     for count, added in enumerate(cells, 1):
         packs = [cell.pack for cell in cells[:count]]
         with closing(Perception.load(packs, threads=THREADS, precision=added.precision)) as perception:
@@ -88,17 +89,18 @@ def _add_in_turn(lineup: Lineup, cells: Sequence[Cell], probes: Mapping[str, lis
                 answers = msgspec.json.encode(
                     [perception.process_frame(*x).tasks[task] for x in probes[task]]
                 )
-                if first.setdefault(task, answers) != answers:
-                    lineup.changes.append(f"{task} changed when {added.task} was added")
+                if first_answers.setdefault(task, answers) != answers:
+                    sequence.changes.append(f"{task} changed when {added.task} was added")
             if count == len(cells):
-                _time(lineup, perception, probes)
+                _time(sequence, perception, probes)
 
 
-def _time(lineup: Lineup, perception: Perception, probes: Mapping[str, list[_Probe]]) -> None:
+def _time(sequence: TaskSequence, perception: Perception, probes: Mapping[str, list[_Probe]]) -> None:
     for name, task in perception.tasks.items():
         with closing(Perception({name: task.task}, perception.trunk, threads=THREADS)) as alone:
-            lineup.latency_ms[name] = _median_ms(alone, probes[name])
-    lineup.together_ms = _median_ms(perception, max(probes.values(), key=lambda some: some[0][0].rgb.size))
+            sequence.latency_ms[name] = _median_ms(alone, probes[name])
+    largest = max(probes.values(), key=lambda task_probes: task_probes[0][0].rgb.size)
+    sequence.together_ms = _median_ms(perception, largest)
 
 
 def _median_ms(perception: Perception, probes: Sequence[_Probe]) -> float:

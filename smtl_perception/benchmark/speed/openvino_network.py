@@ -20,10 +20,10 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 
-class Compiled:
+class OpenVinoNetwork:
     """A network of one static shape, with a request for each thread that calls it."""
 
-    def __init__(self, file: Path, shape: Sequence[int], threads: int, lanes: int) -> None:
+    def __init__(self, file: Path, shape: Sequence[int], threads: int, parallel_passes: int) -> None:
         core = openvino.Core()
         model = core.read_model(file)
         model.reshape(shape)
@@ -33,7 +33,9 @@ class Compiled:
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
         }
-        settings |= {"PERFORMANCE_HINT": "LATENCY"} if lanes == 1 else {"NUM_STREAMS": lanes}
+        settings |= (
+            {"PERFORMANCE_HINT": "LATENCY"} if parallel_passes == 1 else {"NUM_STREAMS": parallel_passes}
+        )
         self._model, self._thread = core.compile_model(model, "CPU", settings), local()
 
     def __call__(self, pictures: Array) -> Array:

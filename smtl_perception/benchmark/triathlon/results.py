@@ -24,7 +24,7 @@ class Mistake(msgspec.Struct, frozen=True):
     jpeg: bytes
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     """A cell's result. `truths` to `errors_deg` have an entry for each test sample."""
 
     version: str

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.speed.peer import Peer
-from smtl_perception.benchmark.speed.stages import time_by_stage_s
+from smtl_perception.benchmark.speed.stages import OWN, SHARED, time_by_stage_s
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.camera.regions import Box
 
 if TYPE_CHECKING:
     from smtl_perception.runtime.perception import Perception
 
-Deploy = Callable[[], "Perception | Peer"]
+SideLoader = Callable[[], "Perception | Peer"]
 _RATE_HZ = 30
 
 
@@ -28,37 +28,44 @@ class Capture(NamedTuple):
     boxes: list[Box]
 
 
-class Lap(NamedTuple):
+class RoundTimes(NamedTuple):
     """Each frame's time on the clock, and the processor time of all threads for all frames."""
 
     frames_s: list[float]
     processor_s: float
 
 
-class Stopwatch:
+class FrameTimer:
     """Feeds a side frames whose stamps advance as a camera's do, so that it tracks and smooths."""
 
-    def __init__(self, deploy: Deploy) -> None:
-        self._side, self._frames = deploy(), 0
+    def __init__(self, load_side: SideLoader) -> None:
+        self._side, self._frames = load_side(), 0
 
-    def lap(self, captures: Sequence[Capture]) -> Lap:
+    def time_round(self, captures: Sequence[Capture]) -> RoundTimes:
         """Time frames back to back, after one more that wakes the threads and fills the caches."""
         self._time_s(captures[-1])
         start_s = time.process_time()
-        return Lap([self._time_s(capture) for capture in captures], time.process_time() - start_s)
+        return RoundTimes([self._time_s(capture) for capture in captures], time.process_time() - start_s)
 
     def stages_ms(self, captures: Sequence[Capture]) -> dict[str, float]:
         """Return a frame's mean processor time by stage. This ends the side's helper threads."""
         self.close()
-        tasks = {} if isinstance(self._side, Peer) else self._side.tasks
-        networks = [network for view in tasks.values() for network in view.task.networks]
-        shared = {id(network.stages[stage]) for network in networks for stage in network.stream.shared}
-        totals_s = time_by_stage_s(lambda: [self._time_s(capture) for capture in captures], shared)
+        totals_s = time_by_stage_s(lambda: [self._time_s(x) for x in captures], self._network_stages())
         return {stage: 1000 * total_s / len(captures) for stage, total_s in totals_s.items()}
 
     def close(self) -> None:
         """End the side's helper threads."""
         self._side.close()
+
+    def _network_stages(self) -> dict[int, str]:
+        if isinstance(self._side, Peer):
+            return {id(network): OWN for task in self._side.tasks.values() for network in task.networks}
+        return {
+            id(compiled): SHARED if stage in network.stream.shared else OWN
+            for view in self._side.tasks.values()
+            for network in view.task.networks
+            for stage, compiled in network.stages.items()
+        }
 
     def _time_s(self, capture: Capture) -> float:
         self._frames += 1

@@ -1,22 +1,22 @@
-"""Sides taking turns on the same frames, each in a process of its own."""
+"""Timing the sides in alternating rounds on the same frames, each in a process of its own."""
 
 from __future__ import annotations
 
 import multiprocessing
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import cycle, islice
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 import psutil
 
-from smtl_perception.benchmark.speed.stopwatch import Capture, Deploy, Lap, Stopwatch
+from smtl_perception.benchmark.speed.frame_timer import Capture, FrameTimer, RoundTimes, SideLoader
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress
 from smtl_perception.threads import limit_library_threads
@@ -27,7 +27,7 @@ _TRIAL_FRAMES = 2
 _REST_S = 0.25
 
 
-class Timing(msgspec.Struct, frozen=True):
+class SideTiming(msgspec.Struct, frozen=True):
     """One side's figures for a frame. `memory_mb` is its whole process's.
 
     `background_cores` is how busy the machine was before the side's turns, while every side slept.
@@ -43,62 +43,71 @@ class Timing(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, laps: Sequence[Lap], memory_bytes: int, stages_ms: dict[str, float], busy_percent: list[float]
-    ) -> Timing:
+        cls,
+        round_times: Sequence[RoundTimes],
+        memory_bytes: int,
+        stages_ms: dict[str, float],
+        busy_percent: list[float],
+    ) -> SideTiming:
         """Pool the frames of every round."""
-        frames_ms = [1000 * frame_s for lap in laps for frame_s in lap.frames_s]
+        frames_ms = [1000 * frame_s for times in round_times for frame_s in times.frames_s]
         p50_ms, p99_ms = np.percentile(frames_ms, [50, 99]).tolist()
-        processor_ms = 1000 * sum(lap.processor_s for lap in laps) / len(frames_ms)
+        processor_ms = 1000 * sum(times.processor_s for times in round_times) / len(frames_ms)
         background_cores = float(np.mean(busy_percent)) / 100
         return cls(
             len(frames_ms), p50_ms, p99_ms, processor_ms, memory_bytes / 1e6, stages_ms, background_cores
         )
 
 
-def trial_ms(candidates: Mapping[T, Deploy], captures: Sequence[Capture], rounds: int) -> dict[T, float]:
+def trial_ms(candidates: Mapping[T, SideLoader], captures: Sequence[Capture], rounds: int) -> dict[T, float]:
     """Return each candidate's median frame time in a short trial, in this process."""
     some = list(islice(cycle(captures), _TRIAL_FRAMES))
     frames_s: dict[T, list[float]] = {key: [] for key in candidates}
     with ExitStack() as stack:
-        watches = {key: stack.enter_context(closing(Stopwatch(deploy))) for key, deploy in candidates.items()}
+        timers = {
+            key: stack.enter_context(closing(FrameTimer(load_side))) for key, load_side in candidates.items()
+        }
         for _ in range(rounds):
-            for key, watch in watches.items():
-                frames_s[key] += watch.lap(some).frames_s
+            for key, timer in timers.items():
+                frames_s[key] += timer.time_round(some).frames_s
     return {key: 1000 * float(np.median(times_s)) for key, times_s in frames_s.items()}
 
 
-def race(
-    title: str, sides: Mapping[str, Deploy], captures: Sequence[Capture], rounds: int, progress: Progress
-) -> dict[str, Timing]:
+def time_sides(
+    title: str, sides: Mapping[str, SideLoader], captures: Sequence[Capture], rounds: int, progress: Progress
+) -> dict[str, SideTiming]:
     """Time every frame once a round on each side, while the others sleep."""
-    laps: dict[str, list[Lap]] = {name: [] for name in sides}
+    round_times: dict[str, list[RoundTimes]] = {name: [] for name in sides}
     busy_percent: dict[str, list[float]] = {name: [] for name in sides}
     with ExitStack() as stack:
-        workers = {name: stack.enter_context(closing(_Worker(name, x))) for name, x in sides.items()}
+        workers = {name: stack.enter_context(closing(_TimerProcess(name, x))) for name, x in sides.items()}
         for worker in workers.values():
-            worker.ask("lap", captures[:1])
+            worker.call(FrameTimer.time_round, captures[:1])
         for _ in progress(title, range(rounds), rounds):
             for name, worker in workers.items():
                 busy_percent[name].append(sum(psutil.cpu_percent(_REST_S, percpu=True)))
-                laps[name].append(worker.ask("lap", captures))
+                round_times[name].append(worker.call(FrameTimer.time_round, captures))
         return {
-            name: Timing.of(
-                laps[name], worker.memory_bytes(), worker.ask("stages_ms", captures), busy_percent[name]
+            name: SideTiming.of(
+                round_times[name],
+                worker.memory_bytes(),
+                worker.call(FrameTimer.stages_ms, captures),
+                busy_percent[name],
             )
             for name, worker in workers.items()
         }
 
 
-class _Worker:
-    """A stopwatch in a new process, which has loaded only what its side needs."""
+class _TimerProcess:
+    """A frame timer in a new process, which has loaded only what its side needs."""
 
-    def __init__(self, name: str, deploy: Deploy) -> None:
-        self._name, self._deploy = name, deploy
+    def __init__(self, name: str, load_side: SideLoader) -> None:
+        self._name, self._load_side = name, load_side
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
-    def ask(self, method: str, captures: Sequence[Capture]) -> Any:
+    def call(self, method: Callable[..., T], captures: Sequence[Capture]) -> T:
         try:
-            return self._pool.submit(_answer, self._deploy, method, captures).result()
+            return self._pool.submit(_call_timer, self._load_side, method, captures).result()
         except BrokenExecutor as error:
             raise SmtlError(f"The process that times {self._name} died. Check the free memory.") from error
 
@@ -109,13 +118,14 @@ class _Worker:
         self._pool.shutdown()
 
 
-_stopwatch: list[Stopwatch] = []
+# In a side's process, this holds its timer from the first call on.
+_timer: list[FrameTimer] = []
 
 
-def _answer(deploy: Deploy, method: str, captures: Sequence[Capture]) -> Any:
-    if not _stopwatch:
-        _stopwatch.append(Stopwatch(deploy))
-    return getattr(_stopwatch[0], method)(captures)
+def _call_timer(load_side: SideLoader, method: Callable[..., T], captures: Sequence[Capture]) -> T:
+    if not _timer:
+        _timer.append(FrameTimer(load_side))
+    return method(_timer[0], captures)
 
 
 def _start_worker() -> None:
