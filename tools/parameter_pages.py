@@ -32,7 +32,7 @@ def pages() -> dict[Path, str]:
         blocks.append(f"    # {about}\n    # Takes {takes}.\n    {example}{name}: {default}\n")
         shown, live = default.strip('"') or "empty", "yes" if entry.metadata["live"] else "no"
         rows.append(f"| `{name}` | {shown} | {takes} | {live} | {about} |\n")
-    manual, table = ROOT / "docs/ros-reference.md", _TABLE_HEAD + "".join(rows)
+    manual, table = ROOT / "docs/reference/ros.md", _TABLE_HEAD + "".join(rows)
     return {
         ROOT / "config/perception.yaml": _HEAD + "\n".join(blocks),
         manual: re.sub(re.escape(_TABLE_HEAD) + r"(\|.*\n)*", lambda _: table, manual.read_text()),

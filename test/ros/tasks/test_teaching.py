@@ -1,4 +1,4 @@
-"""The tutorial of docs/teaching.md, against the real node, with rendered frames and without torch."""
+"""The tutorial of docs/guide/teach.md, against the real node, with rendered frames and without torch."""
 
 import math
 import re
@@ -25,7 +25,7 @@ from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.msg import Label, Objects
 from smtl_perception.srv import Teach
 
-PAGE = (Path(__file__).parents[3] / "docs" / "teaching.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/guide/teach.md").read_text(encoding="utf-8")
 TUTORIAL = PAGE[PAGE.index("## Tutorial") : PAGE.index("## The command")]
 COMMANDS = [shlex.split(line) for line in re.findall(r"^smtl (teach .*)$", TUTORIAL, re.MULTILINE)]
 ROOMS = {"Kitchen": "Kitchen", "Living room": "LivingRoom", "Bedroom": "Bedroom"}
