@@ -36,7 +36,7 @@ def write(root, names, table=None):
     ],
 )
 def test_only_a_sequence_runs_at_the_frame_rate(tmp_path, names, table, stamps):
-    assert [shot.frame.stamp for shot in read_source(write(tmp_path, names, table))] == stamps
+    assert [source_frame.frame.stamp for source_frame in read_source(write(tmp_path, names, table))] == stamps
 
 
 def test_rods_crops_are_whole_objects_however_large_and_in_a_bag_too(tmp_path):

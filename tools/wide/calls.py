@@ -30,7 +30,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     """Yield the rows."""
     process, tasks = partial(call_cost, _process, inputs), len(inputs.packs)
     yield Row("`process`, 5 given boxes", SIZES, lambda size: process(size, 5, tasks))
-    yield Row("`process`, cut-out", SIZES, lambda size: process(size, None, tasks))
+    yield Row("`process`, segmentation", SIZES, lambda size: process(size, None, tasks))
     yield Row("`process`, given boxes", (1, 5, 50), lambda boxes: process(VGA, boxes, tasks))
     yield Row("`process`, 1 box, tasks", (tasks, 20, 40), partial(process, VGA, 1))
     yield Row("Drawing the answers", SIZES, partial(call_cost, _draw, inputs))

@@ -22,7 +22,6 @@ from smtl_perception.datasets.bags.truth import TRUTH_TOPIC
 from smtl_perception.datasets.files.listing import files_of
 from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.detection.finder import ObjectFinder
 from smtl_perception.errors import SmtlError
 
@@ -40,12 +39,11 @@ class _BagSample(Sample):
         return super().fingerprint() if self.original is None else self.original
 
 
-def read_bag_samples(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_bag_samples(path: Path) -> list[Sample] | None:
     """Read a bag, its table of spans, or the folder of both; None for any other layout."""
     table = _table_for(path)
     if table is None and (not is_bag(path) or (path / "labels.csv").is_file()):
         return None
-    chosen_split(path, split)
     if table is None:
         with open_bag(path) as bag:
             return _by_truth(bag)
@@ -87,7 +85,7 @@ def _bags_in(folder: Path) -> list[Path]:
 
 
 def _bag_for(table: Path) -> Path:
-    near = [item for item in sorted(table.parent.glob("[!.]*")) if is_bag(item)]
+    near = filter(is_bag, sorted(table.parent.glob("[!.]*")))
     named = [x for x in near if table.stem in (x.name, Path(x.name.removesuffix(".active")).stem)]
     if len(bags := named or _bags_in(table.parent)) != 1:
         raise SmtlError(
@@ -115,12 +113,12 @@ def _by_truth(bag: Bag) -> list[Sample]:
 
 
 def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
+    def first_cell(column: str) -> str | None:
+        return next(filter(None, (span.row.text(column) for span in spans)), None)
+
     store, finder, used = MessageStore(), ObjectFinder(), set()
     with open_bag(file) as bag:
-        given = (
-            next(filter(None, (x.row.text(c) for x in spans)), None) for c in ("rgb_topic", "depth_topic")
-        )
-        rgb_topic, depth_topic = camera_topics(bag, *given)
+        rgb_topic, depth_topic = camera_topics(bag, first_cell("rgb_topic"), first_cell("depth_topic"))
         stamps_s = [stamp_s(message) for _, _, message in bag.messages([rgb_topic])]
         timeline = SpanIndex(spans, stamps_s[0], max(stamps_s))
         for number, item in enumerate(read_bag_frames(bag, rgb_topic, depth_topic, timeline.at)):

@@ -24,10 +24,12 @@ from smtl_perception.datasets.layouts.rod import read_rod
 from smtl_perception.datasets.layouts.tum import read_tum
 from smtl_perception.datasets.layouts.yolo import read_yolo
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
-# The first reader that does not return None has recognised the layout.
-LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
+_Reader = Callable[..., list[Sample] | None]
+# A reader returns None for another layout, so the first to return a list has recognised the data.
+LAYOUTS: tuple[_Reader, ...] = (
     read_bag_samples,
     read_labels_csv,
     read_nyu,
@@ -40,14 +42,14 @@ LAYOUTS: tuple[Callable[[Path, str | None], list[Sample] | None], ...] = (
     read_yolo,
     read_coco,
 )
+_WITH_OFFICIAL_SPLITS = (read_bop, read_linemod, read_rod)
 
 
 def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
     """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
-    with named_os_errors():
-        samples = next((found for read in LAYOUTS if (found := read(path, split)) is not None), None)
+    samples = next((found for reader in LAYOUTS if (found := _read(reader, path, split)) is not None), None)
     if samples == []:
         raise SmtlError(f"{path}: the data lists no images. Add some.")
     return samples
@@ -58,8 +60,7 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
 
     `split` picks among the layout's official splits, such as ROD's ten trials.
     """
-    with named_os_errors():
-        samples = find_dataset(path, split) or read_label_folders(path, split)
+    samples = find_dataset(path, split) or _read(read_label_folders, path, split)
     if samples is None:
         raise SmtlError(
             f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
@@ -72,3 +73,12 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
             "and a COLD run has localization/places.lst. A TUM sequence has no labels."
         )
     return samples
+
+
+def _read(reader: _Reader, path: Path, split: str | None) -> list[Sample] | None:
+    with named_os_errors():
+        if reader in _WITH_OFFICIAL_SPLITS:
+            return reader(path, split)
+        if (samples := reader(path)) is not None:
+            chosen_split(path, split)
+        return samples

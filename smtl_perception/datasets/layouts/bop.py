@@ -146,10 +146,8 @@ def _images(folder: Path) -> dict[int, Path]:
 
 
 def _objects(scene: Path, sensor: str, part_split: str | None, models: _BopModels) -> Iterator[PosedSample]:
-    pose_file, camera_file = (
-        _first_existing(scene, names, sensor) or scene / names[0].replace(".", f"{sensor}.")
-        for names in (_POSES, _CAMERAS)
-    )
+    pose_file = _first_existing(scene, _POSES, sensor) or scene / f"scene_gt{sensor}.json"
+    camera_file = _first_existing(scene, _CAMERAS, sensor) or scene / f"scene_camera{sensor}.json"
     visibility_file = _first_existing(scene, _VISIBILITY, sensor)
     cameras = _by_id(camera_file, _BopCamera)
     visibility = _by_id(visibility_file, list[_BopVisibility]) if visibility_file else {}

@@ -21,7 +21,6 @@ from smtl_perception.datasets.layouts.exports import (
     split_named,
 )
 from smtl_perception.datasets.sample import Corners, Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 _KEYS = (b'"file_name"', b'"image_id"', b'"category_id"')
@@ -66,12 +65,11 @@ class _CocoFile(msgspec.Struct):
     info: Any = None
 
 
-def read_coco(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_coco(path: Path) -> list[Sample] | None:
     """Read one JSON file, or those in a folder and its subfolders; None for any other layout."""
     files = [path] if path.is_file() and path.suffix.lower() == ".json" else _annotation_files(path)
     if not files:
         return None
-    chosen_split(path, split)
     images: dict[Path, LabelledImage] = {}
     for file in files:
         # The top folder's own name, such as `my_test`, says nothing of the files in it.

@@ -11,7 +11,6 @@ from smtl_perception.datasets.files.listing import subfolders_of
 from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 _CAMERA = "std_cam"
@@ -20,27 +19,21 @@ _NAME = re.compile(r"t([0-9]{1,12}(?:\.[0-9]+)?)_x\S+\.jpe?g")
 _log = logging.getLogger(__name__)
 
 
-def read_cold(path: Path, split: str | None = None, *, need_images: bool = True) -> list[Sample] | None:
+def read_cold(path: Path, *, need_images: bool = True) -> list[Sample] | None:
     """Read a run, or a folder of runs, in order of time; None for any other layout.
 
     Each of several runs is a group. A run with no list has empty labels.
     """
+    own = path.parent if path.name == _CAMERA else path
+    runs = {run: run / _PLACES for run in ([own] if _is_run(own) else filter(_is_run, subfolders_of(path)))}
     if path.is_file() and path.suffix.lower() == ".lst":
         runs = {path.absolute().parent.parent: path}
-    else:
-        own = path.parent if path.name == _CAMERA else path
-        runs = {
-            run: run / _PLACES for run in ([own] if _is_run(own) else filter(_is_run, subfolders_of(path)))
-        }
     drives = {run: frames for run, places in runs.items() if (frames := _run(run, places, need_images))}
-    if not drives:
-        return None
-    chosen_split(path, split)
     return [
         replace(sample, group=run.name) if len(drives) > 1 else sample
         for run in sorted(drives, key=lambda run: drives[run][0].time or 0)
         for sample in drives[run]
-    ]
+    ] or None
 
 
 def _is_run(folder: Path) -> bool:

@@ -14,7 +14,6 @@ from smtl_perception.datasets.files.spelling import is_one_line, normal_text
 from smtl_perception.datasets.files.storage import UNREADABLE_DEPTH_SUFFIXES
 from smtl_perception.datasets.layouts.foreign import refuse_other_folders, refuse_other_formats
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 _DEPTH_MARK = "_depth"
@@ -36,11 +35,10 @@ _UNREADABLE = re.compile(
 _log = logging.getLogger(__name__)
 
 
-def read_label_folders(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_label_folders(path: Path) -> list[Sample] | None:
     """Read `[SPLIT/]LABEL/[GROUP/]NAME.jpg` or `LABEL/SPLIT/[GROUP/]NAME.jpg`; None if there is no image."""
     if not path.is_dir():
         return None
-    chosen_split(path, split)
     files = all_files(path)
     refuse_other_formats(path, files)
     images = _with_depths(files)

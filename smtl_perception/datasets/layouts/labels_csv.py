@@ -11,7 +11,6 @@ from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, read_table
 from smtl_perception.datasets.sample import SPLITS, Corners, Quaternion, Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
@@ -20,12 +19,11 @@ _NUMERIC = ("time", *_QUATERNION, *_BOX, *_INTRINSICS)
 _log = logging.getLogger(__name__)
 
 
-def read_labels_csv(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_labels_csv(path: Path) -> list[Sample] | None:
     """Read a folder's `labels.csv`, or a table given directly; None if `path` is neither."""
     table = _table_in(path) if path.is_dir() else _table_at(path)
     if table is None:
         return None
-    chosen_split(path, split)
     paths = Paths(table.parent)
     rows = read_table(table, ("image", "label"), _NUMERIC)
     return [_sample(row, paths) for row in filled_on_all_or_none(rows, "split", "time")]

@@ -13,7 +13,6 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.frame import Intrinsics
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 FILE = "nyu_depth_v2_labeled.mat"
@@ -41,12 +40,11 @@ class MatFrames:
         return self.colour(path).tobytes()
 
 
-def read_nyu(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_nyu(path: Path) -> list[Sample] | None:
     """Read the `.mat` file, or the folder that holds it; None for any other layout."""
     file = path / FILE if path.is_dir() else path
     if file.suffix.lower() != ".mat" or not file.is_file():
         return None
-    chosen_split(path, split)
     with _opened(file) as mat:
         kinds, rooms = _texts(mat, "sceneTypes"), _texts(mat, "scenes")
         count, _, *size = mat["images"].shape

@@ -12,14 +12,14 @@ from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.datasets.splits import chosen_split, scored_part
+from smtl_perception.datasets.splits import scored_part
 from smtl_perception.errors import SmtlError
 
 FPS = 5
 _NAME = re.compile(r"([0-9]{1,9})_(Left|Right)(?:_(.*))?\.(?i:jpe?g)")
 
 
-def read_robotvision(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_robotvision(path: Path) -> list[Sample] | None:
     """Read one sequence, a sample for each stereo pair; None for any other layout.
 
     The contest's test sequence has no areas in its names, and its samples have empty labels.
@@ -33,7 +33,6 @@ def read_robotvision(path: Path, split: str | None = None) -> list[Sample] | Non
         if sequence := find_sequence(path, "training_easy") or find_sequence(path, "training_hard"):
             raise SmtlError(f"{path} holds the contest's sequences. Give one of them, such as {sequence}.")
         return None
-    chosen_split(path, split)
     if misnamed:
         raise SmtlError(f"{misnamed[0]} is not named FRAME_Left_AREA.jpeg. Rename or remove it.")
     return _frames(images, archive or PLAIN_FILES)

@@ -12,7 +12,6 @@ from smtl_perception.datasets.files.paths import Paths
 from smtl_perception.datasets.files.storage import ImageFiles
 from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.datasets.splits import chosen_split
 
 _STORAGE = ImageFiles(depth_unit_mm=1000 / 5000)
 _ROW = re.compile(r"([0-9]{1,10}(?:\.[0-9]*)?)\s+(.+)")
@@ -20,11 +19,10 @@ _MAX_LIST_BYTES = 64 << 20
 _log = logging.getLogger(__name__)
 
 
-def read_tum(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_tum(path: Path) -> list[Sample] | None:
     """Read a sequence's folder, each colour image with the depth nearest in time; None for another layout."""
     if not (path / "rgb.txt").is_file():
         return None
-    chosen_split(path, split)
     has_depth = (path / "depth.txt").is_file() or (path / "depth").is_dir()
     depths = _stamped_files(path / "depth.txt") if has_depth else []
     samples = []

@@ -24,7 +24,6 @@ from smtl_perception.datasets.layouts.exports import (
 )
 from smtl_perception.datasets.layouts.folders import images_in
 from smtl_perception.datasets.sample import SPLITS, Corners, Sample
-from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
 
 _SETTINGS_SUFFIXES = (".yaml", ".yml", ".data")
@@ -38,7 +37,7 @@ _LEAST, _MOST = -0.5, 1.5
 _log = logging.getLogger(__name__)
 
 
-def read_yolo(path: Path, split: str | None = None) -> list[Sample] | None:
+def read_yolo(path: Path) -> list[Sample] | None:
     """Read an export's top folder, or its YAML or `.data` file; None for any other layout."""
     settings_file = _settings_file(path)
     settings = _settings(settings_file) if settings_file else {}
@@ -57,7 +56,6 @@ def read_yolo(path: Path, split: str | None = None) -> list[Sample] | None:
         return None
     if not label_files:
         raise SmtlError(f"{settings_file}: found no image with a .txt file of boxes. Export both.")
-    chosen_split(path, split)
     if unlabelled := [image for image in splits if image not in label_files]:
         _log.warning(
             "%s: images that have no .txt file of boxes: %d, first %s.", path, len(unlabelled), unlabelled[0]

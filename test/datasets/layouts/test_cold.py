@@ -49,7 +49,11 @@ def test_a_list_alone_gives_labels_but_no_data(tmp_path):
 
 def test_images_alone_are_a_source_but_not_data(tmp_path):
     (write_run(tmp_path / "run") / "localization/places.lst").unlink()
-    assert [shot.frame.stamp for shot in read_source(tmp_path / "run")] == [9.5, 10.125, 10.25]
+    assert [source_frame.frame.stamp for source_frame in read_source(tmp_path / "run")] == [
+        9.5,
+        10.125,
+        10.25,
+    ]
     with pytest.raises(SmtlError, match=r"has no label.*places\.lst"):
         read_dataset(tmp_path / "run")
 

@@ -122,7 +122,7 @@ def test_each_tools_export_gives_labelled_boxes(tmp_path, monkeypatch, tool, par
     assert {sample.split for sample in samples} == SPLITS[parts]
     assert len({sample.image for sample in samples}) == parts
     assert all("train" not in x.image.parent.name for x in samples if x.split == "test")
-    assert [shot.boxes for shot in read_source(tmp_path)] == [[BOX]] * parts
+    assert [source_frame.boxes for source_frame in read_source(tmp_path)] == [[BOX]] * parts
     monkeypatch.chdir(tmp_path)
     assert [(x.image.resolve(), x.split) for x in read_dataset(Path())] == [
         (x.image, x.split) for x in samples

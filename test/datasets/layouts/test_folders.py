@@ -109,15 +109,15 @@ def test_depth_is_not_taken_for_colour(tmp_path):
 
 def test_an_image_is_a_moment_and_a_folder_is_a_sequence(tmp_path):
     write(tmp_path, "1.png", "1_depth.PNG", "2.png")
-    (shot,) = read_source(tmp_path / "1.png")
-    assert (shot.frame.stamp, shot.frame.depth_m.shape) == (None, (6, 8))
-    assert [shot.frame.stamp for shot in read_source(tmp_path, fps=2)] == [0, 0.5]
+    (source_frame,) = read_source(tmp_path / "1.png")
+    assert (source_frame.frame.stamp, source_frame.frame.depth_m.shape) == (None, (6, 8))
+    assert [source_frame.frame.stamp for source_frame in read_source(tmp_path, fps=2)] == [0, 0.5]
 
 
 def test_a_written_video_reads_back_at_its_rate_whatever_the_sizes(tmp_path):
     with new_video(tmp_path / "v.mp4") as add:
         for index in range(13):
             add(np.full((47 + index, 63, 3), (200, 20, 20), np.uint8), index / 4)
-    shots = list(read_source(tmp_path / "v.mp4"))
-    assert [shot.frame.stamp for shot in shots] == pytest.approx(np.arange(13) / 4)
-    assert shots[-1].frame.rgb[10, 10].tolist() == pytest.approx([200, 20, 20], abs=12)
+    source_frames = list(read_source(tmp_path / "v.mp4"))
+    assert [source_frame.frame.stamp for source_frame in source_frames] == pytest.approx(np.arange(13) / 4)
+    assert source_frames[-1].frame.rgb[10, 10].tolist() == pytest.approx([200, 20, 20], abs=12)

@@ -49,14 +49,18 @@ def test_validation_can_be_cut_and_keeps_frames_whole(data):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_a_bag_and_a_source_hold_each_frame_once(data, tmp_path, compressed):
     samples = read_dataset(data)
-    shots = list(read_source(data))
-    assert len({shot.image for shot in shots}) == len(shots) == len({x.image for x in samples})
-    assert sum(len(shot.boxes or [None]) for shot in shots) == len(samples)
-    assert write_bag(with_times(samples), tmp_path / "bag", compressed=compressed) == len(shots)
-    for shot, frame in zip(shots, read_frames(tmp_path / "bag"), strict=True):
-        assert np.array_equal(frame.rgb, shot.frame.rgb)
-        assert np.abs(frame.depth_m - shot.frame.depth_m).max() < 1e-6
-        assert frame.intrinsics == shot.frame.intrinsics
+    source_frames = list(read_source(data))
+    assert (
+        len({source_frame.image for source_frame in source_frames})
+        == len(source_frames)
+        == len({x.image for x in samples})
+    )
+    assert sum(len(source_frame.boxes or [None]) for source_frame in source_frames) == len(samples)
+    assert write_bag(with_times(samples), tmp_path / "bag", compressed=compressed) == len(source_frames)
+    for source_frame, frame in zip(source_frames, read_frames(tmp_path / "bag"), strict=True):
+        assert np.array_equal(frame.rgb, source_frame.frame.rgb)
+        assert np.abs(frame.depth_m - source_frame.frame.depth_m).max() < 1e-6
+        assert frame.intrinsics == source_frame.frame.intrinsics
 
 
 def test_an_unknown_split_is_refused(data):

@@ -55,7 +55,7 @@ def test_a_stereo_pair_is_one_frame_in_numeric_order(tmp_path, suffix):
 
 def test_an_unlabelled_sequence_is_a_source_but_not_data(tmp_path):
     archive = pack(write_sequence(tmp_path / "testing", dict.fromkeys(AREAS, "")), ".tar")
-    assert [shot.frame.stamp for shot in read_source(archive)] == [0.2, 0.4, 1.8, 2, 20]
+    assert [source_frame.frame.stamp for source_frame in read_source(archive)] == [0.2, 0.4, 1.8, 2, 20]
     with pytest.raises(SmtlError, match=r"1_Left\.jpeg has no label"):
         read_dataset(archive)
 

@@ -23,7 +23,7 @@ def sequence(tmp_path):
 
 
 def test_frames_have_their_stamps_and_the_nearest_depth_in_metres(sequence, caplog):
-    first, second, third = (shot.frame for shot in read_source(sequence))
+    first, second, third = (source_frame.frame for source_frame in read_source(sequence))
     assert (first.stamp, second.stamp, third.stamp) == (10, 10.1, 10.5)
     assert (first.depth_m[0, 0], second.depth_m[0, 0]) == pytest.approx((1, 3))
     assert third.depth_m is None
