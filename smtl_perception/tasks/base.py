@@ -106,7 +106,8 @@ class Kind:
     has_rotation: bool = False
     # Whether it answers Unknown for a room that was not taught, and is scored by the contest's points.
     is_open_set: bool = False
-    # What a user must do to teach it by showing. It is empty for a kind that can only be trained.
+    # What a user must do to teach it by showing. It is empty for a kind that can only be trained, as any
+    # with rotations is: a showing has no true rotations.
     how_to_show: str = ""
 
     def recipe(self, name: str) -> FastRecipe | PaperRecipe:

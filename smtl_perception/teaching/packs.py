@@ -56,20 +56,16 @@ def fit_pack(
 
 
 def _fit_with_exemplars(learner: type[Learner], training_set: TrainingSet, features: Rows) -> Fitted:
-    if len(training_set.labels) > 1:
+    streams, label_count = training_set.input, len(training_set.labels)
+    if label_count > 1:
         head = learner(training_set, features, _NO_ROTATIONS).fit()
     else:
-        weight, bias = np.zeros((training_set.input.length, 1), np.float32), np.zeros(1, np.float32)
+        weight, bias = np.zeros((streams.length, 1), np.float32), np.zeros(1, np.float32)
         head = Fitted({"head.weight": weight, "head.bias": bias}, None, {"abstain_below": ABSTAIN_BELOW})
-    members = (
-        thinned(np.flatnonzero(training_set.truth == label), 100) for label in range(len(training_set.labels))
-    )
-    exemplars = np.stack([_farthest_points(directions(features[own], training_set.input)) for own in members])
-    return Fitted(
-        head.tensors | {EXEMPLARS: exemplars.astype(np.float16)},
-        head.validation_accuracy,
-        head.calibration | _REJECTION,
-    )
+    members = (thinned(np.flatnonzero(training_set.truth == label), 100) for label in range(label_count))
+    exemplars = np.stack([_farthest_points(directions(features[own], streams)) for own in members])
+    tensors = head.tensors | {EXEMPLARS: exemplars.astype(np.float16)}
+    return Fitted(tensors, head.validation_accuracy, head.calibration | _REJECTION)
 
 
 def _farthest_points(views: Array) -> Array:

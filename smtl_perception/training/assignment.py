@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smtl_perception.arrays import Array, Tensors, thinned
+from smtl_perception.datasets.sample import Sample
 from smtl_perception.model.inputs import InputSpec
 from smtl_perception.model.methods.base import Method
 from smtl_perception.model.pack import adapter_tensors
@@ -17,6 +18,8 @@ from smtl_perception.runtime.engines.onnx.engine import measure_ranges
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks.base import Kind
+from smtl_perception.training.features.cache import FeatureCache
+from smtl_perception.training.features.views import TrainingViews
 from smtl_perception.training.learner import Fitted, Learner
 from smtl_perception.training.options import Options
 from smtl_perception.training.training_set import TrainingSet
@@ -79,6 +82,12 @@ class TrainingJob:
             truths,
         )
         return hashlib.sha256(repr(described).encode() + self.fingerprints.tobytes()).hexdigest()
+
+    def cache_features(self, adapted: Adapted, view_count: int, samples: Sequence[Sample]) -> FeatureCache:
+        """Compute the features of some samples, each as it is served and in the fast recipe's other views."""
+        changes, seed = self.kind.fast.augmentation, self.options.seed
+        views = TrainingViews(self.training_set.input, self.kind.per_box, view_count, changes, seed)
+        return FeatureCache(samples, views, adapted.networks, self.progress)
 
     def deployed(self, adapters: Sequence[Tensors], inputs_of: Callable[[Array], list[Array]]) -> Adapted:
         """Fold and quantise adapters. `inputs_of` gives what each stream's first adapted stage takes in."""

@@ -1,4 +1,4 @@
-"""From labelled data to a pack."""
+"""From labelled data to a pack. Torch is imported only for an adapter or for the paper recipe."""
 
 from __future__ import annotations
 
@@ -22,8 +22,7 @@ from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks import kind_named
 from smtl_perception.tasks.recipes import FastRecipe
-from smtl_perception.training.assignment import TrainingJob
-from smtl_perception.training.fast import train_fast
+from smtl_perception.training.assignment import Adapted, Trained, TrainingJob
 from smtl_perception.training.heads.classifier import FEW_SAMPLES
 from smtl_perception.training.learners import learner_for
 from smtl_perception.training.options import Options, select_samples
@@ -56,13 +55,29 @@ def train(kind: str, data: Path, options: Options, progress: Progress = silently
     trunk = Trunk(load_backbone())
     job = TrainingJob(entry, learner, method, training_set, np.array(fingerprints), options, trunk, progress)
     if isinstance(recipe, FastRecipe):
-        trained = train_fast(job, recipe)
+        trained = _train_fast(job, recipe)
     else:
         from smtl_perception.training.adapters.paper import train_paper
 
         trained = train_paper(job, recipe)
     base = headless_pack(kind, method.name, streams, trained.adapted, options, trained.epochs)
     return with_head(base, trained.fitted, training_set, data.resolve().name, fingerprints)
+
+
+def _train_fast(job: TrainingJob, recipe: FastRecipe) -> Trained:
+    """Cache the frozen stages, adapt the last one, and fit the head to what serving will see."""
+    training_set, adapted = job.training_set, Adapted.frozen(job.training_set.input, job.trunk)
+    view_count, epochs = recipe.effort(training_set.input, len(training_set.taught))
+    epochs = (job.options.epochs or epochs) if job.method.adapts else 0
+    cache = job.cache_features(adapted, view_count, training_set.samples)
+    learner = job.learner(training_set, cache.features, cache.rotations)
+    if epochs:
+        from smtl_perception.training.adapters.fast import learn_adapters
+
+        adapters = learn_adapters(job, cache, learner, epochs, job.options.adam_rate or recipe.adam_rate)
+        adapted = job.deployed(adapters, lambda samples: cache.shared_outputs(samples, samples % 2))
+        cache.refresh(adapted.networks)
+    return Trained(adapted, learner.fit(), epochs)
 
 
 def _split_within_groups(streams: InputSpec, samples: Sequence[Sample], seed: int) -> TrainingSet:
@@ -84,12 +99,8 @@ def _point_out_weak_labels(data: Path, training: Sequence[Sample]) -> None:
     if len(counts) == 1:
         _log.warning("%s has one label, so every box will be called %r, whatever it holds.", data, *counts)
     elif few := sorted(label for label, count in counts.items() if count < FEW_SAMPLES):
-        _log.warning(
-            "%s: a label with under %d samples is learned roughly. Add more of: %s.",
-            data,
-            FEW_SAMPLES,
-            ", ".join(few),
-        )
+        message = "%s: a label with under %d samples is learned roughly. Add more of: %s."
+        _log.warning(message, data, FEW_SAMPLES, ", ".join(few))
 
 
 def _require_torch(device: str) -> None:

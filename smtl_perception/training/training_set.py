@@ -64,9 +64,8 @@ class TrainingSet:
             turns, own = self.symmetries[label], self.truth[samples] == label
             if len(turns) > 1:
                 offsets = rotations[own].swapaxes(-1, -2) @ guesses[own]
-                nearest[own] = (
-                    rotations[own] @ turns[np.tensordot(offsets, turns, ([-2, -1], [1, 2])).argmax(-1)]
-                )
+                best = np.tensordot(offsets, turns, ([-2, -1], [1, 2])).argmax(-1)
+                nearest[own] = rotations[own] @ turns[best]
         return nearest
 
 

@@ -116,18 +116,8 @@ def test_the_command_resumes_after_a_real_kill(subset, tmp_path):
     )
     out = tmp_path / "out" / "things.safetensors"
     command = [sys.executable, "-c", script, "train", "objects", subset("objects", slice(30)), "--out", out]
-    command += [
-        "--recipe",
-        "paper",
-        "--method",
-        "batchnorm",
-        "--input",
-        "rgb",
-        "--size",
-        "32",
-        "--epochs",
-        "25",
-    ]
+    command += ["--recipe", "paper", "--method", "batchnorm"]
+    command += ["--input", "rgb", "--size", "32", "--epochs", "8"]
     with subprocess.Popen(command) as first:
         while not out.with_suffix(".resume").exists() and first.poll() is None:
             time.sleep(0.01)

@@ -3,5 +3,5 @@
 - `kind`: the entry, its head and its rule.
 - `memory`: descriptors, and matching them against the taught keyframes.
 - `filter`: smoothing over time.
-- `views`, `night`: the changes of light and standpoint that a place is trained with.
+- `views`: the changes of light and standpoint that a place is trained with.
 """

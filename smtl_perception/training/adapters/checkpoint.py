@@ -53,8 +53,7 @@ class Checkpoint:
         """Save, if enough work is at stake."""
         if self._path and time.monotonic() - self._saved_s >= SAVE_AFTER_S[ends_epoch]:
             tensors, states = [x.detach() for x in self._tensors], [x.state_dict() for x in self._stateful]
+            saved = {"identity": self._identity, "steps": steps, "tensors": tensors, "states": states}
             with staged(self._path, replace=True) as draft, draft.open("wb") as file:
-                torch.save(
-                    {"identity": self._identity, "steps": steps, "tensors": tensors, "states": states}, file
-                )
+                torch.save(saved, file)
             self._saved_s = time.monotonic()

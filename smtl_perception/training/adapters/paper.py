@@ -13,9 +13,7 @@ from smtl_perception.training.adapters.loop import TrainingLoop, run_loop
 from smtl_perception.training.adapters.model import AdaptedStream
 from smtl_perception.training.adapters.paper_head import PaperHead
 from smtl_perception.training.assignment import Adapted, Trained, TrainingJob
-from smtl_perception.training.features.cache import FeatureCache
 from smtl_perception.training.features.thumbnails import Thumbnails
-from smtl_perception.training.features.views import TrainingViews
 from smtl_perception.training.learner import Fitted
 
 _MOMENTUM = 0.9
@@ -67,16 +65,9 @@ def train_paper(job: TrainingJob, recipe: PaperRecipe) -> Trained:
     adapted = frozen or job.deployed([model.adapter() for model in models], thumbnails.pictures)
     if job.learner.is_memory:
         return Trained(adapted, _fit_memory(job, adapted), epochs)
-    held = (
-        training_set.validation
-        if len(training_set.validation)
-        else thinned(training_set.taught, _CALIBRATION_SAMPLES)
-    )
-    samples, views = (
-        [training_set.samples[i] for i in held],
-        TrainingViews(training_set.input, job.kind.per_box),
-    )
-    served = FeatureCache(samples, views, adapted.networks, job.progress)
+    validation = training_set.validation
+    held = validation if len(validation) else thinned(training_set.taught, _CALIBRATION_SAMPLES)
+    served = job.cache_features(adapted, 1, [training_set.samples[index] for index in held])
     return Trained(adapted, head.fitted(served.features[np.arange(len(held)), 0], held), epochs)
 
 
@@ -101,9 +92,5 @@ def optimisers(
 
 def _fit_memory(job: TrainingJob, adapted: Adapted) -> Fitted:
     """The paper has no memory, so it is fitted to the fast recipe's views."""
-    recipe = job.kind.fast
-    views = TrainingViews(
-        job.training_set.input, job.kind.per_box, recipe.views, recipe.augmentation, job.options.seed
-    )
-    cache = FeatureCache(job.training_set.samples, views, adapted.networks, job.progress)
+    cache = job.cache_features(adapted, job.kind.fast.views, job.training_set.samples)
     return job.learner(job.training_set, cache.features, cache.rotations).fit()

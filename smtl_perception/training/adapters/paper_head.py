@@ -28,11 +28,9 @@ class PaperHead:
     ) -> None:
         self._training_set, self._rotations, self._labels = training_set, rotations, len(training_set.labels)
         length, outputs = training_set.input.length, self._labels + (0 if rotations is None else 4)
+        initial = [rng.uniform(-1, 1, shape) / length**0.5 for shape in ((length, outputs), (outputs,))]
         self.parameters = [
-            torch.tensor(
-                rng.uniform(-1, 1, shape) / length**0.5, dtype=torch.float32, device=device
-            ).requires_grad_()
-            for shape in ((length, outputs), (outputs,))
+            torch.tensor(x, dtype=torch.float32, device=device).requires_grad_() for x in initial
         ]
 
     def loss(self, features: Tensor, samples: Array) -> Tensor:

@@ -53,9 +53,8 @@ class DiskArray:
 
     def __getitem__(self, key: Any) -> Array:
         """Read `[samples]` with every view, or `[samples, views]` pair by pair."""
-        samples, views = (
-            key if isinstance(key, tuple) else (np.asarray(key)[..., None], np.arange(self.shape[1]))
-        )
+        every_view = np.arange(self.shape[1])
+        samples, views = key if isinstance(key, tuple) else (np.asarray(key)[..., None], every_view)
         places = np.asarray(samples * self.shape[1] + views)
         rows = np.empty((places.size, *self.shape[2:]), self._dtype)
         with self._lock:

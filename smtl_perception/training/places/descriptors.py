@@ -23,13 +23,9 @@ def fit_projection(features: Array, streams: InputSpec) -> DescriptorProjection:
 
     `features` is lights x frames x cells x channels, with the frames' own light first.
     """
-    weights = np.concatenate(
-        [
-            np.full(CHANNELS[tap.stage], _DEPTH_WEIGHT if s.encoding in DEPTH_ENCODINGS else 1, np.float32)
-            for s in streams.streams
-            for tap in s.taps
-        ]
-    )
+    is_depth = [s.encoding in DEPTH_ENCODINGS for s in streams.streams for _ in s.taps]
+    channels = [CHANNELS[tap.stage] for stream in streams.streams for tap in stream.taps]
+    weights = np.repeat(np.where(is_depth, _DEPTH_WEIGHT, 1), channels).astype(np.float32)
     cells = centred(features)
     mean = cells.mean(axis=(0, 1, 2))
     cells = (cells - mean) * weights
