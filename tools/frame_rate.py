@@ -16,11 +16,12 @@ import typer
 
 from smtl_perception import Perception
 from smtl_perception.datasets.sample import Sample
+from smtl_perception.ros.playback.driver import NodeDriver, isolated_node
+from smtl_perception.ros.playback.pacing import Pacer
 from smtl_perception.ros.playback.process import NodeProcess
-from smtl_perception.ros.playback.session import Session, node_session
 from smtl_perception.runtime.task import open_packs
 from tools.real_bags import RATE_HZ, tabletop_samples, write_tabletop
-from tools.stress import Rig, Shot, processor_s, read_shots, resident_mb
+from tools.stress import LoadFeed, SerialisedFrame, processor_s, read_serialised_frames, resident_mb
 
 _SCENES, _REQUIRED_SHARE = 15, 0.95
 _WARM_UP_S, _IDLE_S, _STARTS = 1.0, 5.0, 3
@@ -41,7 +42,7 @@ def main(
     """Print latency, load, memory and start-up time as Markdown; fail if a row has under 95% answered."""
     common, shares = {"threads": threads, "precision": precision}, []
     with TemporaryDirectory() as scratch:
-        shots = read_shots(write_tabletop(data, Path(scratch), _SCENES))
+        frames = read_serialised_frames(write_tabletop(data, Path(scratch), _SCENES))
     print(
         "| Boxes | Mean count | Frame time | At 30 Hz | Through ROS, p50 | p99 | Answered "
         "| Of one core | Memory |"
@@ -50,84 +51,88 @@ def main(
     for name, boxes in _BOXES.items():
         options = boxes | common
         (count, frame_ms), (_, paced_ms) = (
-            _without_ros(packs, options, tabletop_samples(data, _SCENES), period_s)
-            for period_s in (0, 1 / RATE_HZ)
+            _without_ros(packs, options, tabletop_samples(data, _SCENES), rate) for rate in (0, 1)
         )
-        with node_session(packs, options) as session:
-            share, cells = _under_load(session, shots, seconds)
+        with isolated_node(packs, options) as driver:
+            share, cells = _under_load(driver, frames, seconds)
         shares.append(share)
         print(f"| {name} | {count:.1f} | {frame_ms:.1f} ms | {paced_ms:.1f} ms | {cells} |")
     print("\n| Figure | Measured |\n|---|---|")
-    with node_session(packs, common) as session:
-        rig = Rig(session, session.tasks)
-        print(f"| With no input | {_idle_share(session):.1%} of one core |")
-        memory_mb = _warm_mb(session, rig, shots)
-        session.process.close()
-        starts_s = [_start_s(session, rig, shots, {"tasks": packs, **common}) for _ in range(_STARTS)]
+    with isolated_node(packs, common) as driver:
+        feed = LoadFeed(driver)
+        print(f"| With no input | {_idle_share(driver):.1%} of one core |")
+        memory_mb = _warm_mb(driver, feed, frames)
+        driver.process.close()
+        starts_s = [_start_s(driver, feed, frames, {"tasks": packs, **common}) for _ in range(_STARTS)]
     print(f"| Process start to first answer, median of {_STARTS} | {np.median(starts_s):.2f} s |")
-    print(f"| Each further task | {_further_mb(packs, shots, common, memory_mb):.1f} MB a stream |")
+    print(f"| Each further task | {_further_mb(packs, frames, common, memory_mb):.1f} MB a stream |")
     raise typer.Exit(int(min(shares) < _REQUIRED_SHARE))
 
 
 def _without_ros(
-    packs: list[Path], options: Mapping[str, Any], samples: list[Sample], period_s: float
+    packs: list[Path], options: Mapping[str, Any], samples: list[Sample], rate: float
 ) -> tuple[float, float]:
     """Return the mean count of boxes, and the median milliseconds from arrays to results."""
     frames, counts, times_s = [sample.load() for sample in samples], [], []
+    pacer = Pacer(rate, catch_up_s=0)
     with closing(Perception.load(packs, **options)) as perception:
         for tick, frame in enumerate(islice(cycle(frames), 4 * len(frames))):
             depth_mm = np.rint(np.multiply(frame.depth_m, 1000)).astype(np.uint16)  # type: ignore[arg-type]
+            pacer.wait(tick / RATE_HZ)
             start_s = time.perf_counter()
             result = perception.process(frame.rgb, depth_mm, tick / RATE_HZ, frame.intrinsics)
             times_s.append(time.perf_counter() - start_s)
             counts.append(max(len(getattr(answer, "objects", ())) for answer in result.tasks.values()))
-            time.sleep(max(0.0, period_s - times_s[-1]))
     return float(np.mean(counts)), 1000 * float(np.median(times_s))
 
 
-def _under_load(session: Session, shots: list[Shot], length_s: float) -> tuple[float, str]:
+def _under_load(driver: NodeDriver, frames: list[SerialisedFrame], length_s: float) -> tuple[float, str]:
     """Return the share of frames that were answered, and the row's cells."""
-    rig = Rig(session, session.tasks)
-    rig.film(shots, RATE_HZ, _WARM_UP_S)
-    first, before_s = len(rig.sent_s), processor_s(session.process)
-    rig.film(shots, RATE_HZ, length_s)
-    load = (processor_s(session.process) - before_s) / length_s
+    feed = LoadFeed(driver)
+    feed.stream(frames, RATE_HZ, _WARM_UP_S)
+    first, before_s = len(feed.sent_s), processor_s(driver.process)
+    feed.stream(frames, RATE_HZ, length_s)
+    load = (processor_s(driver.process) - before_s) / length_s
     time.sleep(0.5)
-    ages_ms = rig.ages_ms(first)
+    ages_ms = feed.ages_ms(first)
     median, slow = np.percentile(ages_ms, [50, 99])
-    share, memory_mb = len(ages_ms) / (len(rig.sent_s) - first), resident_mb(session.process)
+    share, memory_mb = len(ages_ms) / (len(feed.sent_s) - first), resident_mb(driver.process)
     return share, f"{median:.1f} ms | {slow:.1f} ms | {share:.1%} | {load:.0%} | {memory_mb:.0f} MB"
 
 
-def _idle_share(session: Session) -> float:
-    before_s = processor_s(session.process)
+def _idle_share(driver: NodeDriver) -> float:
+    before_s = processor_s(driver.process)
     time.sleep(_IDLE_S)
-    return (processor_s(session.process) - before_s) / _IDLE_S
+    return (processor_s(driver.process) - before_s) / _IDLE_S
 
 
-def _warm_mb(session: Session, rig: Rig, shots: list[Shot]) -> float:
-    rig.film(shots, RATE_HZ, 2 * _WARM_UP_S)
-    return resident_mb(session.process)
+def _warm_mb(driver: NodeDriver, feed: LoadFeed, frames: list[SerialisedFrame]) -> float:
+    feed.stream(frames, RATE_HZ, 2 * _WARM_UP_S)
+    return resident_mb(driver.process)
 
 
-def _start_s(session: Session, rig: Rig, shots: list[Shot], parameters: Mapping[str, Any]) -> float:
+def _start_s(
+    driver: NodeDriver, feed: LoadFeed, frames: list[SerialisedFrame], parameters: Mapping[str, Any]
+) -> float:
     """Start a node beside a camera that is already running, and time every task's first answer."""
-    first, start_s = len(rig.sent_s), time.monotonic()
-    with closing(NodeProcess(parameters, ["-r", f"__ns:={session.node.get_namespace()}"])) as process:
-        while not rig.ages_ms(first):
+    first, start_s = len(feed.sent_s), time.monotonic()
+    with closing(NodeProcess(parameters, ["-r", f"__ns:={driver.node.get_namespace()}"])) as process:
+        while not feed.ages_ms(first):
             process.check()
-            rig.film(shots, RATE_HZ, 3 / RATE_HZ)
-    return min(at_s for number, at_s in rig.complete().items() if number >= first) - start_s
+            feed.stream(frames, RATE_HZ, 3 / RATE_HZ)
+    return min(at_s for number, at_s in feed.complete().items() if number >= first) - start_s
 
 
-def _further_mb(packs: list[Path], shots: list[Shot], options: Mapping[str, Any], before_mb: float) -> float:
+def _further_mb(
+    packs: list[Path], frames: list[SerialisedFrame], options: Mapping[str, Any], before_mb: float
+) -> float:
     """Run every pack a second time under another name."""
     opened = open_packs(packs).values()
     with TemporaryDirectory() as folder:
         for file, _ in opened:
             shutil.copy(file, Path(folder, f"second_{file.name}"))
-        with node_session([*packs, folder], options) as session:
-            after_mb = _warm_mb(session, Rig(session, session.tasks), shots)
+        with isolated_node([*packs, folder], options) as driver:
+            after_mb = _warm_mb(driver, LoadFeed(driver), frames)
     return (after_mb - before_mb) / sum(len(pack.header.input.streams) for _, pack in opened)
 
 

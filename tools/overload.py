@@ -10,9 +10,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from smtl_perception.ros.playback.session import node_session
+from smtl_perception.ros.playback.driver import isolated_node
 from tools.real_bags import write_tabletop
-from tools.stress import Rig, read_shots
+from tools.stress import LoadFeed, read_serialised_frames
 
 _FRAMES = 30
 _PROBE_HZ = 10.0
@@ -29,17 +29,17 @@ def main(
 ) -> None:
     """Print the age of the results; fail if its 95th percentile reaches three unloaded frame times."""
     with TemporaryDirectory() as scratch:
-        shots = read_shots(write_tabletop(data, Path(scratch), _FRAMES))
-    with node_session(packs, {"threads": threads, "precision": precision}) as session:
-        rig = Rig(session, session.tasks)
-        rig.film(shots, _PROBE_HZ, 4.0)
-        alone_ms, first = float(rig.diagnostics["frame_time_ms"]), len(rig.sent_s)
-        rig.film(shots, factor * 1000 / alone_ms, seconds)
+        frames = read_serialised_frames(write_tabletop(data, Path(scratch), _FRAMES))
+    with isolated_node(packs, {"threads": threads, "precision": precision}) as driver:
+        feed = LoadFeed(driver)
+        feed.stream(frames, _PROBE_HZ, 4.0)
+        alone_ms, first = float(feed.diagnostics["frame_time_ms"]), len(feed.sent_s)
+        feed.stream(frames, factor * 1000 / alone_ms, seconds)
         time.sleep(1)
-        ages_ms = rig.ages_ms(first)
-    sent, frame_ms = len(rig.sent_s) - first, 1000 * seconds / len(ages_ms)
+        ages_ms = feed.ages_ms(first)
+    sent, frame_ms = len(feed.sent_s) - first, 1000 * seconds / len(ages_ms)
     median, slow, worst = np.percentile(ages_ms, [50, 95, 100])
-    print(f"{', '.join(session.tasks)}: {session.precision} on {threads} thread(s)")
+    print(f"{', '.join(driver.tasks)}: {driver.precision} on {threads} thread(s)")
     print(f"a frame takes {alone_ms:.1f} ms at {_PROBE_HZ:g} Hz, and {frame_ms:.1f} ms under this load")
     print(f"sent {sent / seconds:.0f} Hz, answered {1000 / frame_ms:.1f} Hz ({sent / len(ages_ms):.1f} to 1)")
     for name, age_ms in ("median", median), ("95th percentile", slow), ("oldest", worst):

@@ -7,6 +7,7 @@ output has a subscriber, a room or an object is shown every 45 s, and other prog
 
 from __future__ import annotations
 
+import math
 import shutil
 import subprocess
 import sys
@@ -25,11 +26,12 @@ import typer
 
 from smtl_perception.detection.segmentation import MAX_OBJECTS
 from smtl_perception.outputs import staged
-from smtl_perception.ros.playback.session import Session, node_session
+from smtl_perception.ros.playback.driver import NodeDriver, isolated_node
+from smtl_perception.ros.playback.pacing import Pacer
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.srv import LoadTask, Teach
 from tools.real_bags import RATE_HZ, write_tabletop
-from tools.stress import Rig, Shot, read_shots, resident_mb
+from tools.stress import LoadFeed, SerialisedFrame, read_serialised_frames, resident_mb
 
 _LOOP_FRAMES = 150
 _SWAP_PERIOD_S, _DEATH_PERIOD_S, _DEAD_S = 10.0, 60.0, 3.0
@@ -52,38 +54,40 @@ def main(
     With --busy 0, unanswered frames and slow swaps fail too.
     """
     with TemporaryDirectory() as scratch, _busy_programs(busy):
-        shots = read_shots(write_tabletop(data, Path(scratch), _LOOP_FRAMES))
+        frames = read_serialised_frames(write_tabletop(data, Path(scratch), _LOOP_FRAMES))
         folder = Path(scratch, "tasks")
         folder.mkdir()
         files = [Path(shutil.copy(file, folder)) for file in find_packs(packs).values()]
         options = {"threads": threads, "boxes": boxes, "max_objects": max_objects}
-        with node_session([folder], options) as session, ThreadPoolExecutor(2) as threads_pool:
-            rig, stop = Rig(session, session.tasks), Event()
-            swapping = threads_pool.submit(_swap, session, files, stop)
-            showing = threads_pool.submit(_show, session, rig, stop)
+        with isolated_node([folder], options) as driver, ThreadPoolExecutor(2) as threads_pool:
+            feed, stop = LoadFeed(driver), Event()
+            swapping = threads_pool.submit(_swap, driver, files, stop)
+            showing = threads_pool.submit(_show, driver, feed, stop)
             try:
-                good, memory_mb = _film(session, rig, shots, minutes * 60, rate_hz)
+                good, memory_mb = _stream(driver, feed, frames, minutes * 60, rate_hz)
             finally:
                 stop.set()
             swaps, showings = swapping.result(), showing.result()
             time.sleep(2)
-            answered, has_crashed = rig.complete(), session.process.process.poll() is not None
-    has_crashed |= session.process.process.returncode != 0 or "Traceback" in session.process.log
-    lost_s = np.array([rig.sent_s[number] for number in good if number not in answered])
+            answered, has_crashed = feed.complete(), driver.process.process.poll() is not None
+    has_crashed |= driver.process.process.returncode != 0 or "Traceback" in driver.process.log
+    lost_s = np.array([feed.sent_s[number] for number in good if number not in answered])
     share = 1 - len(lost_s) / len(good)
     # Each minute's median, since a swap holds two copies of a task for a moment.
     later_mb = [float(np.median(memory_mb[at : at + 60])) for at in range(60, len(memory_mb), 60)]
     later_mb = later_mb or memory_mb[-1:]
     growth = max(abs(mb / later_mb[0] - 1) for mb in later_mb)
     print(
-        f"{', '.join(session.tasks)}: {session.precision}, {threads} thread(s), {rate_hz} Hz, {minutes:g} min"
+        f"{', '.join(driver.tasks)}: {driver.precision}, {threads} thread(s), {rate_hz} Hz, {minutes:g} min"
     )
     print(f"crash: {'yes' if has_crashed else 'no'}")
     print(f"memory, less mapped files: {later_mb[0]:.0f} MB after the first minute, ", end="")
     print(f"{later_mb[-1]:.0f} MB at the end; ", end="")
     print(f"it strayed by at most {growth:.1%}, and peaked at {max(memory_mb):.0f} MB")
     print(f"answered: {len(good) - len(lost_s)} of {len(good)} good pairs ({share:.2%})")
-    print("node:", ", ".join(f"{key} {n}" for key, n in rig.diagnostics.items() if key.startswith("dropped")))
+    print(
+        "node:", ", ".join(f"{key} {n}" for key, n in feed.diagnostics.items() if key.startswith("dropped"))
+    )
     for way, spans in swaps.items():
         took_s = [end_s - start_s for start_s, end_s in spans] or [np.nan]
         lost = sum(int(((lost_s >= start_s) & (lost_s <= end_s)).sum()) for start_s, end_s in spans)
@@ -93,7 +97,7 @@ def main(
         )
     is_slow = any(end_s - start_s > _LONGEST_SWAP_S for spans in swaps.values() for start_s, end_s in spans)
     print(f"showings: {sum(showings)} of {len(showings)} learned; busy programs: {busy}")
-    print("received:", ", ".join(f"{topic} {n}" for topic, n in sorted(rig.received.items())))
+    print("received:", ", ".join(f"{topic} {n}" for topic, n in sorted(feed.received.items())))
     falls_behind = not busy and (share < _LEAST_ANSWERED or is_slow)
     raise typer.Exit(int(has_crashed or growth > _MOST_GROWTH or not all(showings) or falls_behind))
 
@@ -109,64 +113,64 @@ def _busy_programs(number: int) -> Iterator[None]:
             program.wait()
 
 
-def _show(session: Session, rig: Rig, stop: Event) -> list[bool]:
+def _show(driver: NodeDriver, feed: LoadFeed, stop: Event) -> list[bool]:
     """Teach a room or an object, and forget it after the next wait. Return whether each was learned."""
-    client, learned = session.node.create_client(Teach, "perception/teach"), []
+    client, learned = driver.node.create_client(Teach, "perception/teach"), []
 
     def ask(action: int, kind: str) -> bool:
         request = Teach.Request(action=action, task=f"shown_{kind}", label="this", kind=kind)
         return bool(client.call(request).success)
 
     for kind in cycle(("place", "objects")):
-        rig.listen_to_everything()
+        feed.listen_to_everything()
         if stop.wait(_SHOWING_PERIOD_S / 2):
             break
         has_started = ask(Teach.Request.START, kind)
         time.sleep(_SHOWING_S)
         learned.append(has_started and ask(Teach.Request.STOP, kind))
-        rig.listen_to_everything()
+        feed.listen_to_everything()
         stop.wait(_SHOWING_PERIOD_S / 2 - _SHOWING_S)
         ask(Teach.Request.FORGET, kind)
     return learned
 
 
-def _film(
-    session: Session, rig: Rig, shots: list[Shot], length_s: float, rate_hz: int
+def _stream(
+    driver: NodeDriver, feed: LoadFeed, frames: list[SerialisedFrame], length_s: float, rate_hz: int
 ) -> tuple[list[int], list[float]]:
     """Return the numbers of the good frames, and the node's memory at each second."""
-    good, memory_mb, start_s, is_plugged_in = [], [], time.monotonic(), True
+    good, memory_mb, pacer, is_plugged_in = [], [], Pacer(catch_up_s=math.inf), True
     for tick in range(round(length_s * rate_hz)):
-        time.sleep(max(0.0, start_s + tick / rate_hz - time.monotonic()))
+        pacer.wait(tick / rate_hz)
         if tick % rate_hz == 0:
-            session.process.check()
+            driver.process.check()
             # The system drops the libraries' unused pages when it likes, which would hide a leak.
-            memory_mb.append(resident_mb(session.process) - resident_mb(session.process, "RssFile"))
+            memory_mb.append(resident_mb(driver.process) - resident_mb(driver.process, "RssFile"))
         is_alive = not 0 <= tick / rate_hz % _DEATH_PERIOD_S - 33 < _DEAD_S
         if is_alive != is_plugged_in:
             is_plugged_in = is_alive
-            (rig.plug_in if is_alive else rig.unplug)()
+            (driver.connect_camera if is_alive else driver.disconnect_camera)()
         if is_alive:
-            shot, is_broken = shots[tick % len(shots)], tick % 100 == 50
-            number = rig.send(
-                _broken(shot, tick // 100) if is_broken else shot, 1 + tick % len(shots) / rate_hz
+            frame, is_broken = frames[tick % len(frames)], tick % 100 == 50
+            number = feed.send(
+                _broken(frame, tick // 100) if is_broken else frame, 1 + tick % len(frames) / rate_hz
             )
             good += [] if is_broken else [number]
     return good, memory_mb
 
 
-def _broken(shot: Shot, way: int) -> Shot:
+def _broken(frame: SerialisedFrame, way: int) -> SerialisedFrame:
     ways = (
-        shot._replace(rgb=shot.rgb.replace(b"rgb8", b"hsv8", 1)),
-        shot._replace(rgb=shot.rgb[:1000]),
-        shot._replace(depth=shot.depth[:1000]),
+        frame._replace(rgb=frame.rgb.replace(b"rgb8", b"hsv8", 1)),
+        frame._replace(rgb=frame.rgb[:1000]),
+        frame._replace(depth=frame.depth[:1000]),
     )
     return ways[way % len(ways)]
 
 
-def _swap(session: Session, files: list[Path], stop: Event) -> dict[str, list[tuple[float, float]]]:
+def _swap(driver: NodeDriver, files: list[Path], stop: Event) -> dict[str, list[tuple[float, float]]]:
     """Return when each swap began and ended."""
     spans: dict[str, list[tuple[float, float]]] = {"service": [], "file": []}
-    client = session.node.create_client(LoadTask, "perception/load_task")
+    client = driver.node.create_client(LoadTask, "perception/load_task")
     first_s = time.monotonic()
     for turn in count():
         if stop.wait(first_s + (turn + 1) * _SWAP_PERIOD_S - time.monotonic()):
@@ -179,7 +183,7 @@ def _swap(session: Session, files: list[Path], stop: Event) -> dict[str, list[tu
         if way == "service":
             client.call_async(LoadTask.Request(pack=file.stem))
         while (
-            session.process.log.count("]: Replaced ") <= turn and time.monotonic() - start_s < _SWAP_PERIOD_S
+            driver.process.log.count("]: Replaced ") <= turn and time.monotonic() - start_s < _SWAP_PERIOD_S
         ):
             time.sleep(0.02)
         spans[way].append((start_s, time.monotonic()))

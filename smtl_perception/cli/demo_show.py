@@ -13,9 +13,11 @@ from rich.live import Live
 from rich.table import Table
 
 from smtl_perception.datasets.bags.frames import read_frames
-from smtl_perception.datasets.video import new_video
 from smtl_perception.drawing.annotation import annotate, caption
+from smtl_perception.drawing.video import new_video
 from smtl_perception.errors import SmtlError
+from smtl_perception.ros.imports import explained_imports
+from smtl_perception.ros.playback.pacing import Pacer
 from smtl_perception.runtime.backbone import load_backbone
 from smtl_perception.runtime.perception import Perception
 from smtl_perception.scoring.drive import REACH_M, DriveScore, Truth, read_truths
@@ -74,23 +76,25 @@ def run_demo(video: Path, rate: float, *, replace: bool) -> None:
 def _answers(console: Console, rate: float) -> Iterator[tuple[_Replies, str]]:
     """Yield each frame's number, result and latency, and what that latency spans."""
     try:
-        from smtl_perception.ros.playback.session import node_session
+        with explained_imports():
+            from smtl_perception.ros.playback.bag_feed import BagFeed
+            from smtl_perception.ros.playback.driver import isolated_node
+            from smtl_perception.ros.playback.player import keep_freed_memory
     except SmtlError as error:
         console.print(f"{error}\nRunning the same tasks in this process instead, without the node.")
         with closing(Perception.load(PACKS)) as perception:
             yield _without_node(perception, rate), f"frame to answer in {perception.precision}"
         return
-    with node_session([PACKS]) as session:
+    keep_freed_memory()
+    with isolated_node([PACKS]) as driver:
         console.print("The ROS 2 node is running, on this machine's loopback only.")
-        yield session.play(BAG, rate), f"publish to answer in {session.precision}"
+        yield BagFeed(driver).play(BAG, rate), f"publish to answer in {driver.precision}"
 
 
 def _without_node(perception: Perception, rate: float) -> _Replies:
-    origin_s = None
+    pacer = Pacer(rate)
     for index, frame in enumerate(read_frames(BAG)):
-        due_s = (frame.stamp or 0) / rate
-        origin_s = origin_s or time.monotonic() - due_s
-        time.sleep(max(0, origin_s + due_s - time.monotonic()))
+        pacer.wait(frame.stamp or 0.0)
         start_s = time.monotonic()
         result = perception.process_frame(frame)
         yield index, result, time.monotonic() - start_s

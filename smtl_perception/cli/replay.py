@@ -2,7 +2,6 @@
 
 import json
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -25,6 +24,7 @@ from smtl_perception.cli.options import (
 )
 from smtl_perception.cli.predict import new_text
 from smtl_perception.cli.terminal import note, print_report, progress_bar
+from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def replay(
     depth_topic: DepthTopic = None,
     split: Split = None,
     symmetry: Symmetry = None,
-    fps: Fps = 5.0,
+    fps: Fps = DEFAULT_FPS,
     precision: Annotated[
         str | None, typer.Option(help="auto, int8 or fp32.", show_default="the node's")
     ] = None,
@@ -72,11 +72,11 @@ def replay(
     force: Force = False,
 ) -> None:
     """Play a bag or a data set into the node, losing no frame, and record or score its answers."""
-    from smtl_perception.datasets.sources import answer_line, begun, frames_of, read_source
-    from smtl_perception.datasets.stills import stamped
+    from smtl_perception.datasets.sequences import with_stamps
+    from smtl_perception.datasets.sources import answer_line, frames_of, read_source, resolve_boxes
     from smtl_perception.ros.imports import explained_imports
     from smtl_perception.ros.main import interrupt_on_signals
-    from smtl_perception.ros.playback.pacing import Pacer
+    from smtl_perception.ros.playback.pacing import Pacer, Timeline
     from smtl_perception.ros.settings import TASK_PREFIX
     from smtl_perception.runtime.task import open_packs
     from smtl_perception.scoring.evaluation import read_test_part
@@ -87,43 +87,45 @@ def replay(
         from smtl_perception.ros.playback.lockstep import lockstep
 
     _check(rate, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
-    packs, card = open_packs(_listed(tasks or [])), None
+    packs, scorecard = open_packs(_listed(tasks or [])), None
     read: Callable[[], Iterator[SourceFrame]] = partial(
         read_source, source, fps, rgb_topic, depth_topic, split
     )
     if score:
-        samples = stamped(source, read_test_part(source, split, symmetry or ()), fps)
-        card = Scorecard({name: pack for name, (_, pack) in packs.items()}, samples)
+        samples = with_stamps(read_test_part(source, split, symmetry or ()), fps)
+        scorecard = Scorecard({name: pack for name, (_, pack) in packs.items()}, samples)
         read = partial(frames_of, samples)
         if boxes == "auto" and not any(sample.box for sample in samples):
             boxes = "image"  # That is the box of a sample that has none.
-    shots, boxes = begun(read(), boxes)
+    frames, boxes = resolve_boxes(read(), boxes)
     chosen = {"max_objects": max_objects, "precision": precision, "provider": provider, "threads": threads}
     parameters: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     parameters |= {"tasks": [file for file, _ in packs.values()]} | (
         {} if boxes == "auto" else {"boxes": boxes}
     )
     parameters |= {f"{TASK_PREFIX}{name}.max_rate_hz": 0.0 for name in packs}
-    pacer, answered = Pacer((0 if out or score else 1) if rate is None else rate, fps), 0
+    if rate is None:
+        rate = 0 if out or score else 1
+    pacer, timeline, answered = Pacer(rate, catch_up_s=0), Timeline(fps), 0
 
     interrupt_on_signals()
     with ExitStack() as stack:
         lines, scores = (path and new_text(stack, path, replace=force) for path in (out, score))
-        node = stack.enter_context(lockstep(parameters, namespace, node_params))
+        feed = stack.enter_context(lockstep(parameters, namespace, node_params))
         try:
-            for index, shot in progress_bar("Replaying", _numbered(shots, read, loop=loop), None):
-                stamp_s, wait_s = pacer.advance(shot.frame.stamp or 0.0, time.monotonic())
-                time.sleep(wait_s)
-                result = Result(shot.frame.stamp, node.answer(shot.frame, stamp_s, shot.frame_id))
+            for index, item in progress_bar("Replaying", _numbered(frames, read, loop=loop), None):
+                stamp_s, recorded_s = timeline.advance(item.frame.stamp or 0.0)
+                pacer.wait(recorded_s)
+                result = Result(item.frame.stamp, feed.answer(item.frame, stamp_s, item.frame_id))
                 if lines:
-                    lines.write(f"{answer_line(index, shot, result)}\n")
-                if card:
-                    card.add(result, shot.frame.size)
+                    lines.write(f"{answer_line(index, item, result)}\n")
+                if scorecard:
+                    scorecard.add(result, item.frame.size)
                 answered += 1
         except KeyboardInterrupt:
             if not loop:  # A loop has no other end, so its recording is kept.
                 raise
-        reports = card.reports(node.precision) if card else {}
+        reports = scorecard.reports(feed.driver.precision) if scorecard else {}
         if scores:
             print(json.dumps(reports, indent=2), file=scores)
     note(f"The node answered {answered} frame(s).")
@@ -148,8 +150,8 @@ def _listed(tasks: list[Path]) -> list[str]:
 
 
 def _numbered(
-    shots: "Iterator[SourceFrame]", again: "Callable[[], Iterator[SourceFrame]]", *, loop: bool
+    frames: "Iterator[SourceFrame]", again: "Callable[[], Iterator[SourceFrame]]", *, loop: bool
 ) -> "Iterator[tuple[int, SourceFrame]]":
-    yield from enumerate(shots)
+    yield from enumerate(frames)
     while loop:
         yield from enumerate(again())

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from smtl_perception.cli.options import Data, Fps, Split, positive
+from smtl_perception.defaults import DEFAULT_FPS
 
 # Register `node` with these, so that ROS's own options reach it.
 NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -33,26 +34,27 @@ def play(
     interrupt_on_signals()
     with suppress(KeyboardInterrupt):
         with explained_imports():
-            from smtl_perception.ros.playback.player import play_bag
+            from smtl_perception.ros.playback.player import keep_freed_memory, play_bag
 
+        keep_freed_memory()
         typer.echo(f"Published {play_bag(bag, rate, loop=loop)} messages.")
 
 
 def bag(
     data: Data,
     out: Annotated[Path, typer.Option(help="The rosbag2 folder to create.")],
-    fps: Fps = 5.0,
+    fps: Fps = DEFAULT_FPS,
     compressed: Annotated[
         bool, typer.Option("--compressed", help="Write JPEG and PNG instead of raw images.")
     ] = False,
     split: Split = None,
 ) -> None:
     """Write a data set as a rosbag2, with the topics /rgb, /depth, /camera_info and /truth."""
-    from smtl_perception.datasets.bags.frames import write_bag
+    from smtl_perception.datasets.bags.writer import write_bag
     from smtl_perception.datasets.layouts import find_dataset, read_dataset
-    from smtl_perception.datasets.stills import stamped
+    from smtl_perception.datasets.sequences import with_stamps
 
     # Only find_dataset takes a drive that has no labels.
     samples = find_dataset(data, split) or read_dataset(data, split)
-    frames = write_bag(stamped(data, samples, fps), out, compressed=compressed, fps=fps)
+    frames = write_bag(with_stamps(samples, fps), out, compressed=compressed, fps=fps)
     typer.echo(f"Wrote {frames} frames to {out}.")

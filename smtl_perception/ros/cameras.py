@@ -33,7 +33,7 @@ CAMERAS = {
 }
 
 
-class Source(NamedTuple):
+class TopicSource(NamedTuple):
     """A topic, and the type of message to expect on it."""
 
     topic: str
@@ -42,7 +42,7 @@ class Source(NamedTuple):
 
 def input_sources(
     camera: str, remapped: Mapping[str, str], rgb_transport: str = "auto", depth_transport: str = "auto"
-) -> dict[str, list[Source]]:
+) -> dict[str, list[TopicSource]]:
     """List each input's sources in order of preference. A remapped input ignores the camera's topics."""
     rgb, depth = remapped.get("rgb", CAMERAS[camera].rgb), remapped.get("depth", CAMERAS[camera].depth)
     image = rgb.rpartition("/")[0] if rgb.endswith(_SUFFIXES) else rgb
@@ -52,19 +52,19 @@ def input_sources(
         infos = [remapped["camera_info"]]
     # Of messages that are ready together, the executor takes these in order, so colour finds the rest.
     return {
-        "camera_info": [Source(topic, CAMERA_INFO) for topic in dict.fromkeys(infos)],
-        "detections": [Source(remapped.get("detections", "detections"), DETECTIONS)],
+        "camera_info": [TopicSource(topic, CAMERA_INFO) for topic in dict.fromkeys(infos)],
+        "detections": [TopicSource(remapped.get("detections", "detections"), DETECTIONS)],
         # depth/compressed is fine as PNG, and as JPEG it earns an explanation instead of silence.
         "depth": _image_sources(depth, _SUFFIXES[::-1], depth_transport),
         "rgb": _image_sources(rgb, _SUFFIXES[:1], rgb_transport),
     }
 
 
-def _image_sources(topic: str, suffixes: tuple[str, ...], transport: str) -> list[Source]:
+def _image_sources(topic: str, suffixes: tuple[str, ...], transport: str) -> list[TopicSource]:
     if not topic or transport == "none":
         return []
-    raw, itself = Source(topic, IMAGE), Source(topic, COMPRESSED_IMAGE)
+    raw, itself = TopicSource(topic, IMAGE), TopicSource(topic, COMPRESSED_IMAGE)
     if topic.endswith(_SUFFIXES) and transport != "raw":
         return [itself]
-    compressed = [*(Source(topic + suffix, COMPRESSED_IMAGE) for suffix in suffixes), itself]
+    compressed = [*(TopicSource(topic + suffix, COMPRESSED_IMAGE) for suffix in suffixes), itself]
     return {"auto": [raw, *compressed], "raw": [raw], "compressed": compressed}[transport]

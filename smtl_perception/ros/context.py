@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from threading import Event
 from typing import Any
 
 from rclpy.context import Context
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
@@ -55,6 +57,26 @@ def spinning(node: Node) -> Iterator[None]:
             yield
         finally:
             stop.set()
+
+
+def message_class(type_name: str) -> Any:
+    """Return the class of a type such as sensor_msgs/msg/Image. The ROS wheels lack rosidl_runtime_py."""
+    module, _, name = type_name.replace("/", ".").rpartition(".")
+    return getattr(import_module(module), name)
+
+
+@contextmanager
+def client_node(name: str, namespace: str = "") -> Iterator[Node]:
+    """Make a command's own node, which has its own context, no parameter services and no log files."""
+    with ros_context(["--ros-args", "--disable-external-lib-logs"]) as context:
+        try:
+            node = Node(name, namespace=namespace, context=context, start_parameter_services=False)
+        except InvalidNamespaceException as error:
+            raise SmtlError(f"{namespace!r} is not a namespace. Use letters, digits, _ and /.") from error
+        try:
+            yield node
+        finally:
+            node.destroy_node()
 
 
 def new_publisher(node: Node, message_type: Any, topic: str, qos: Any = 10) -> Any:

@@ -16,23 +16,23 @@ from smtl_perception.ros import diagnostics
 from smtl_perception.ros.imports import is_installed
 from smtl_perception.ros.output.publishers import OPTIONAL_PACKAGES, Outputs
 from smtl_perception.ros.parameters import Parameters
-from smtl_perception.ros.pipeline import STREAM_SETTINGS, CameraPipeline
+from smtl_perception.ros.pipeline import PIPELINE_SETTINGS, CameraPipeline
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.tasks.manager import TaskManager
-from smtl_perception.ros.tasks.services import SlowServices, add_task_services
-from smtl_perception.ros.tasks.teaching import Teaching
+from smtl_perception.ros.tasks.services import BackgroundServices, add_task_services
+from smtl_perception.ros.tasks.teaching import TeachService
 from smtl_perception.ros.throttled_log import ThrottledLog, explanation
 from smtl_perception.ros.worker import Observer
 from smtl_perception.srv import Teach
 
 NODE_NAME = "perception"
-_FOLLOW_PERIOD_S = 0.25
+_UPDATE_PERIOD_S = 0.25
 
 
 class PerceptionNode(LifecycleNode):  # type: ignore[misc]
     """Configuring loads the tasks, and activating subscribes. The executor only pairs messages.
 
-    Whatever is in `observers` sees each decoded frame with its result: see Worker.
+    Whatever is in `observers` sees each decoded frame with its result: see InferenceWorker.
     """
 
     def __init__(self, context: Context) -> None:
@@ -48,31 +48,31 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
                 f"ROS did not make the node: {error}. Check its arguments; ROS refuses an empty list."
             ) from error
         self.observers: list[Observer] = []
-        self.shelf: TaskManager | None = None
+        self.manager: TaskManager | None = None
         self._outputs: Outputs | None = None
-        self._stream: CameraPipeline | None = None
+        self._pipeline: CameraPipeline | None = None
         self._failure: Exception | None = None
         self._is_starting = False
-        self._notices = ThrottledLog(self.get_logger().warning)
-        self._options = Parameters(self, self._apply)
+        self._warnings = ThrottledLog(self.get_logger().warning)
+        self._node_parameters = Parameters(self, self._apply)
         self._diagnostics = diagnostics.Diagnostics(self)
-        self.slow_services = SlowServices(self)
-        add_task_services(self.slow_services, lambda: self.shelf)
+        self._background_services = BackgroundServices(self)
+        add_task_services(self._background_services, lambda: self.manager)
         self._refuse_impossible_transitions()
         self._reported: object = None
-        self._tasks_changed = self.create_guard_condition(self._follow)
-        self._teaching = Teaching(
-            lambda: self.shelf, self.observers, self._tasks_changed.trigger, self.get_logger()
+        self._tasks_changed = self.create_guard_condition(self._update)
+        self._teach_service = TeachService(
+            lambda: self.manager, self.observers, self._tasks_changed.trigger, self.get_logger()
         )
-        self.slow_services.add(Teach, "teach", self._teaching.handle)
+        self._background_services.add(Teach, "teach", self._teach_service.handle)
         # Simulated time stands still exactly when nothing is being published.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_FOLLOW_PERIOD_S, self._follow, clock=steady)
+        self.create_timer(_UPDATE_PERIOD_S, self._update, clock=steady)
         self.create_timer(diagnostics.PERIOD_S, self._diagnose, clock=steady)
 
     def start(self) -> None:
         """Configure and activate, unless a lifecycle manager is to. A failure is raised."""
-        if self._options.settings.autostart:
+        if self._node_parameters.settings.autostart:
             self._is_starting = True
             for transition in (self.trigger_configure, self.trigger_activate):
                 transition()
@@ -88,8 +88,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def expect_swap(self) -> None:
         """Let frames queue for a moment. Call it, from any thread, before work that slows the worker."""
-        if stream := self._stream:
-            stream.inbox.expect_swap()
+        if pipeline := self._pipeline:
+            pipeline.queue.expect_swap()
 
     def on_configure(self, _: Any) -> TransitionCallbackReturn:
         """Load the tasks."""
@@ -97,11 +97,11 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def on_activate(self, _: Any) -> TransitionCallbackReturn:
         """Start answering."""
-        return self._transition(self._start_stream)
+        return self._transition(self._start_pipeline)
 
     def on_deactivate(self, _: Any) -> TransitionCallbackReturn:
         """Unsubscribe, and forget earlier frames."""
-        return self._transition(self._stop_stream)
+        return self._transition(self._stop_pipeline)
 
     def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
         """Unload the tasks."""
@@ -111,8 +111,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def destroy_node(self) -> None:
         """Let the threads finish what they are doing, then release everything."""
-        self.slow_services.close()
-        self._teaching.close()
+        self._background_services.close()
+        self._teach_service.close()
         self._release()
         super().destroy_node()
 
@@ -130,10 +130,14 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         return TransitionCallbackReturn.SUCCESS
 
     def _refuse_impossible_transitions(self) -> None:
-        """Answer "no" to a request such as activating an active node, at which rclpy ends the executor."""
+        """Answer "no" to a request such as activating an active node.
+
+        rclpy raises at such a request before any `on_*` method is called, which would end the executor and
+        leave the caller without a response. The service's callback is the only place to catch that.
+        """
 
         def change_state(change: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
-            with self._notices.surviving("The node's state did not change"):
+            with self._warnings.surviving("The node's state did not change"):
                 try:
                     change(request, response)
                 except RuntimeError as error:
@@ -145,74 +149,74 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
                 service.callback = partial(change_state, service.callback)
 
     def _configure(self) -> None:
-        settings = self._options.settings
+        settings = self._node_parameters.settings
         if settings.boxes == "detector" and not is_installed("vision_msgs"):
             raise SmtlError(
                 "boxes is detector, but vision_msgs is missing. Install ros-$ROS_DISTRO-vision-msgs."
             )
         self._outputs = Outputs(self)
         self._outputs.publish_tf = settings.publish_tf
-        self.shelf = TaskManager(
+        self.manager = TaskManager(
             settings,
             self._outputs,
             self.get_logger(),
             before_load=self.expect_swap,
             after_change=self._tasks_changed.trigger,
         )
-        self.shelf.watch()
-        self._options.is_configured = True
+        self.manager.watch()
+        self._node_parameters.is_configured = True
         self._report_tasks()
-        perception = self.shelf.perception
+        perception = self.manager.perception
         listed = ", ".join(f"{name} ({task.kind})" for name, task in perception.tasks.items())
         self.get_logger().info(
             f"Running {listed or 'no task yet'} in {perception.precision} on {settings.threads} thread(s), "
             f"with {perception.provider}."
         )
 
-    def _start_stream(self) -> None:
-        assert self.shelf
+    def _start_pipeline(self) -> None:
+        assert self.manager
         assert self._outputs
-        settings, perception = self._options.settings, self.shelf.perception
-        self._stream = CameraPipeline(self, settings, perception, self._outputs.publish, self.observers)
+        settings, perception = self._node_parameters.settings, self.manager.perception
+        self._pipeline = CameraPipeline(self, settings, perception, self._outputs.publish, self.observers)
 
-    def _stop_stream(self) -> None:
-        if self._stream and self.shelf:
-            self._stream.close()
-            self.shelf.perception.reset()
-        self._stream = None
+    def _stop_pipeline(self) -> None:
+        if self._pipeline and self.manager:
+            self._pipeline.close()
+            self.manager.perception.reset()
+        self._pipeline = None
 
     def _release(self) -> None:
-        self._stop_stream()
-        for part in (self.shelf, self._outputs):
+        self._stop_pipeline()
+        for part in (self.manager, self._outputs):
             if part:
                 part.close()
-        self.shelf = self._outputs = None
-        self._options.is_configured = False
+        self.manager = self._outputs = None
+        self._node_parameters.is_configured = False
         self._report_tasks()
 
     def _apply(self, old: Settings, new: Settings) -> None:
-        if self.shelf and self._outputs:
-            self.shelf.tune(new)
+        if self.manager and self._outputs:
+            self.manager.apply_settings(new)
             self._outputs.publish_tf = new.publish_tf
-        if self._stream and any(getattr(old, name) != getattr(new, name) for name in STREAM_SETTINGS):
-            self._stop_stream()
-            self._start_stream()
-        elif self._stream:
-            self._stream.worker.settings = new
+        if self._pipeline and any(getattr(old, name) != getattr(new, name) for name in PIPELINE_SETTINGS):
+            self._stop_pipeline()
+            self._start_pipeline()
+        elif self._pipeline:
+            self._pipeline.worker.settings = new
 
     def _report_tasks(self) -> None:
-        running = self.shelf.perception if self.shelf else None
+        running = self.manager.perception if self.manager else None
         report = (list(running.tasks), running.precision, running.provider) if running else ([], "", "")
         if report != self._reported:
             self._reported = report
-            self._options.report(*report)
+            self._node_parameters.report(*report)
 
-    def _follow(self) -> None:
-        with self._notices.surviving("The inputs were not checked"):
+    def _update(self) -> None:
+        with self._warnings.surviving("The inputs were not checked"):
             self._report_tasks()
-            if self._stream:
-                self._stream.follow()
+            if self._pipeline:
+                self._pipeline.update()
 
     def _diagnose(self) -> None:
-        with self._notices.surviving("No diagnostics were published"):
-            self._diagnostics.publish(self.shelf, self._stream)
+        with self._warnings.surviving("No diagnostics were published"):
+            self._diagnostics.publish(self.manager, self._pipeline)

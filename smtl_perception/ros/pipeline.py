@@ -1,4 +1,4 @@
-"""What exists while the node is active: its subscriptions, the inbox and the worker."""
+"""What exists while the node is active: its subscriptions, the frame queue and the worker."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from smtl_perception.ros.throttled_log import ThrottledLog
 from smtl_perception.ros.worker import InferenceWorker, Observer
 from smtl_perception.runtime.perception import Perception
 
-# A change to any of these takes a new stream.
-STREAM_SETTINGS = (
+# A change to any of these needs a new pipeline.
+PIPELINE_SETTINGS = (
     "camera",
     "pairing_slop_s",
     "pairing_wait_s",
@@ -28,7 +28,7 @@ STREAM_SETTINGS = (
 
 
 class CameraPipeline:
-    """The way from the camera to `publish`. Use it from the executor's thread."""
+    """Connects one camera to `publish`. Use it from the executor's thread."""
 
     def __init__(
         self,
@@ -39,15 +39,15 @@ class CameraPipeline:
         observers: Sequence[Observer],
     ) -> None:
         self._node, self._perception, self._observers = node, perception, observers
-        self.notices = ThrottledLog(node.get_logger().warning)
-        self.inbox = inbox = FrameQueue(settings)
+        self.warnings = ThrottledLog(node.get_logger().warning)
+        self.queue = queue = FrameQueue(settings)
         self.inputs: dict[str, InputSubscription] = {}
-        self.worker = InferenceWorker(inbox, perception, settings, publish, observers, self.notices)
+        self.worker = InferenceWorker(queue, perception, settings, publish, observers, self.warnings)
         self._deliveries = {
-            "rgb": inbox.add_colour,
-            "depth": inbox.add_depth,
-            "camera_info": inbox.add_info,
-            "detections": inbox.add_detections,
+            "rgb": queue.add_colour,
+            "depth": queue.add_depth,
+            "camera_info": queue.add_info,
+            "detections": queue.add_detections,
         }
         remapped = {
             name: topic
@@ -60,9 +60,9 @@ class CameraPipeline:
         if settings.boxes not in ("auto", "detector") or not is_installed("vision_msgs"):
             self._sources["detections"] = []
         self._boxes = ""
-        self.follow()
+        self.update()
 
-    def follow(self) -> None:
+    def update(self) -> None:
         """Subscribe to what the tasks now need, in the way that it is now published."""
         wanted = {"rgb"}
         if self._perception.uses_depth or self._observers:
@@ -73,20 +73,20 @@ class CameraPipeline:
             if name in self.inputs and name not in wanted:
                 self.inputs.pop(name).close()
             elif name in self.inputs:
-                self.inputs[name].follow()
+                self.inputs[name].update()
             elif name in wanted and sources:
                 reliability = self.worker.settings.reliability
                 self.inputs[name] = InputSubscription(
                     self._node, name, sources, reliability, self._deliveries[name]
                 )
-        self.inbox.expect_depth("depth" in self.inputs)
-        self.inbox.expect_detections("detections" in self.inputs and self.inputs["detections"].is_published)
+        self.queue.expect_depth("depth" in self.inputs)
+        self.queue.expect_detections("detections" in self.inputs and self.inputs["detections"].is_published)
         if (boxes := self.worker.boxes) != self._boxes:
             self._boxes = boxes
             self._node.get_logger().info(f"Boxes come from the {boxes}.")
 
     def close(self) -> None:
         """Unsubscribe, and let the worker finish its frame."""
-        for stream in self.inputs.values():
-            stream.close()
+        for subscription in self.inputs.values():
+            subscription.close()
         self.worker.close()

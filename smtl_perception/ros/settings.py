@@ -155,6 +155,11 @@ class Settings:
                 (per_task.setdefault(task, {}) if task else own)[entry.name] = _checked(name, entry, value)
         return cls(**own, per_task={task: TaskSettings(**given) for task, given in per_task.items()})
 
+    @property
+    def own_boxes(self) -> str:
+        """Where boxes come from when no detector gives them."""
+        return "auto" if self.boxes == "detector" else self.boxes
+
     def task(self, name: str) -> TaskSettings:
         """Return one task's settings."""
         return self.per_task.get(name) or TaskSettings()

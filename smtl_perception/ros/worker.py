@@ -1,4 +1,8 @@
-"""The threads that decode frames, run the tasks and hand the results on."""
+"""The two threads that take a frame from the queue to its published answers.
+
+The thread `perception` decodes a frame and runs the tasks, while `publisher` publishes the frame before it.
+The clock is read only for the timings in the diagnostics: rate limits follow the frames' own times.
+"""
 
 from __future__ import annotations
 
@@ -28,8 +32,8 @@ _TIMINGS = 1000
 class ProcessedFrame(NamedTuple):
     """A decoded frame, with the answers of the tasks that were due and the colour image's header.
 
-    While a detector is in use, a frame may come twice: at once as a `whole_frame`, and after newer ones
-    `per_box`. Each sort comes in order.
+    While a detector is in use, a frame may come twice: at once for the `whole_frame` tasks, and later for
+    the `per_box` tasks. Each of the two sequences is in order.
     """
 
     frame: Frame
@@ -51,7 +55,7 @@ class FrameTiming(NamedTuple):
 
 
 class InferenceWorker:
-    """Answers an inbox's work until it closes.
+    """Answers a queue's frames until it closes.
 
     `publish` and then the `observers`, a list that may change, see each frame on one other thread, and must
     be quick. While there is an observer, even frames that no task is due for are decoded.
@@ -59,96 +63,102 @@ class InferenceWorker:
 
     def __init__(
         self,
-        inbox: FrameQueue,
+        queue: FrameQueue,
         perception: Perception,
         settings: Settings,
         publish: Observer,
         observers: Sequence[Observer],
-        notices: ThrottledLog,
+        warnings: ThrottledLog,
     ) -> None:
         self.settings = settings
         self.answered = self.broken = 0
         self.boxes = ""
         self.timings: deque[FrameTiming] = deque(maxlen=_TIMINGS)
-        self._inbox, self._perception, self._notices = inbox, perception, notices
+        self._queue, self._perception, self._warnings = queue, perception, warnings
         self._publish, self._observers = publish, observers
         self._limiter = RateLimiter()
         self._frame_id: str | None = None
-        self._sender = ThreadPoolExecutor(1, "sender")
-        self._sending: Future[None] | None = None
+        self._publisher_thread = ThreadPoolExecutor(1, "publisher")
+        self._publishing: Future[None] | None = None
         self._thread = Thread(target=self._run, name="perception", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         """Finish the frame that is under way, and end the threads."""
-        self._inbox.close()
+        self._queue.close()
         self._thread.join()
-        self._sender.shutdown()
+        self._publisher_thread.shutdown()
 
     def _run(self) -> None:
-        while work := self._inbox.take():
-            with self._notices.surviving("A frame was dropped"):
+        while queued := self._queue.take():
+            with self._warnings.surviving("A frame was dropped"):
                 try:
-                    self._answer(work)
+                    self._answer(queued)
                 except Exception:
-                    self.broken += work.whole_frame
+                    self.broken += queued.whole_frame
                     raise
 
-    def _answer(self, work: QueuedFrame) -> None:
-        start_s, settings = time.monotonic(), self.settings
-        if work.shot.colour.frame_id != self._frame_id:
-            self._frame_id = work.shot.colour.frame_id
+    def _answer(self, queued: QueuedFrame) -> None:
+        start_s = time.monotonic()
+        if queued.pair.colour.frame_id != self._frame_id:  # Another camera has taken over.
+            self._frame_id = queued.pair.colour.frame_id
             self._perception.reset()
-        tasks = self._perception.tasks
-        rates_hz = {
-            name: settings.task(name).max_rate_hz
-            for name, task in tasks.items()
-            if (work.per_box if task.per_box else work.whole_frame)
-        }
-        due = self._limiter.due(rates_hz, work.shot.time_s)
+        due = self._due_tasks(queued)
         # The tracker sees every frame, so that ids do not depend on which tasks are due.
-        is_tracked = work.per_box and any(task.per_box for task in tasks.values())
+        is_tracked = queued.per_box and any(task.per_box for task in self._perception.tasks.values())
         if not (due or is_tracked or self._observers):
             return
-        colour = work.shot.colour.open()
-        depth, info = self._open(work.shot.depth, "Depth"), self._open(work.info, "camera_info")
-        frame, warnings = to_frame(Pair(colour, depth), [info] if info else [])
-        for warning in warnings:
-            self._notices.warn(warning)
-        seen = ProcessedFrame(
-            frame, self._process(work, frame, due), colour.header, work.whole_frame, work.per_box
-        )
-        # Messages are built while the next frame is under way, and never more than one frame behind.
-        previous = self._sending
-        self._sending = self._sender.submit(self._send, seen, work, time.monotonic() - start_s)
-        if previous:
+        frame, header = self._decode(queued)
+        result = self._process(queued, frame, due)
+        processed = ProcessedFrame(frame, result, header, queued.whole_frame, queued.per_box)
+        busy_s, previous = time.monotonic() - start_s, self._publishing
+        self._publishing = self._publisher_thread.submit(self._publish_and_observe, processed, queued, busy_s)
+        if previous:  # Publishing may fall one frame behind, and no further.
             previous.result()
 
-    def _open(self, packet: SerialisedMessage | None, name: str) -> Any:
+    def _due_tasks(self, queued: QueuedFrame) -> list[str]:
+        rates_hz = {
+            name: self.settings.task(name).max_rate_hz
+            for name, task in self._perception.tasks.items()
+            if (queued.per_box if task.per_box else queued.whole_frame)
+        }
+        return self._limiter.due(rates_hz, queued.pair.time_s)
+
+    def _decode(self, queued: QueuedFrame) -> tuple[Frame, Any]:
+        """Return the frame and its header. Bad colour is an error; bad depth or calibration is left out."""
+        colour = queued.pair.colour.deserialise()
+        depth = self._deserialise_optional(queued.pair.depth, "Depth")
+        info = self._deserialise_optional(queued.info, "camera_info")
+        frame, problems = to_frame(Pair(colour, depth), [info] if info else [])
+        for problem in problems:
+            self._warnings.warn(problem)
+        return frame, colour.header
+
+    def _deserialise_optional(self, message: SerialisedMessage | None, name: str) -> Any:
         try:
-            return packet.open() if packet else None
+            return message.deserialise() if message else None
         except SmtlError as error:
-            self._notices.warn(f"{name} is not used: {error}")
+            self._warnings.warn(f"{name} is not used: {error}")
             return None
 
-    def _process(self, work: QueuedFrame, frame: Frame, due: list[str]) -> Result:
-        if detections := self._open(work.detections, "The detector's message"):
+    def _process(self, queued: QueuedFrame, frame: Frame, due: list[str]) -> Result:
+        if detections := self._deserialise_optional(queued.detections, "The detector's message"):
             boxes = detected_boxes(detections, frame.size, self.settings.max_objects)
             return self._perception.process_frame(frame, boxes, only=due)
         # A frame that runs ahead of its detections must not reach the tracker, which is still behind it.
-        find_objects = work.per_box and self.settings.boxes != "detector"
+        find_objects = queued.per_box and self.settings.boxes != "detector"
         return self._perception.process_frame(frame, only=due, find_objects=find_objects)
 
-    def _send(self, seen: ProcessedFrame, work: QueuedFrame, busy_s: float) -> None:
-        with self._notices.surviving("Answers were not published"):
-            self._publish(seen)
-            if seen.result.tasks:
+    def _publish_and_observe(self, processed: ProcessedFrame, queued: QueuedFrame, busy_s: float) -> None:
+        with self._warnings.surviving("Answers were not published"):
+            self._publish(processed)
+            if processed.result.tasks:
                 self.answered += 1
                 now_s = time.monotonic()
-                self.timings.append(FrameTiming(now_s, now_s - work.shot.colour.arrival_s, busy_s))
-        for answer in seen.result.tasks.values():
+                self.timings.append(FrameTiming(now_s, now_s - queued.pair.colour.arrival_s, busy_s))
+        for answer in processed.result.tasks.values():
             if isinstance(answer, ObjectsAnswer) and answer.boxes:
                 self.boxes = "detector" if answer.boxes == "given" else answer.boxes
         for observer in tuple(self._observers):
-            with self._notices.surviving("A frame was not passed on"):
-                observer(seen)
+            with self._warnings.surviving("A frame was not passed on"):
+                observer(processed)

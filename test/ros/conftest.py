@@ -57,7 +57,7 @@ def colour_only_pack(drive, tmp_path_factory):
 
 
 class Camera:
-    """Publishes one frame again and again, with a stamp that counts its peer's shots."""
+    """Publishes one frame again and again, with a stamp that counts its peer's frames_sent."""
 
     def __init__(self, peer, frame, qos=10, topics=("rgb", "depth")):
         from sensor_msgs.msg import Image
@@ -70,11 +70,11 @@ class Camera:
         image = self.rgb.msg_type(height=height, width=width, step=pixels[0].nbytes, encoding=encoding)
         image.data = array("B", pixels.tobytes())
         image.header.frame_id, image.header.stamp.nanosec = "eye", 123456789
-        image.header.stamp.sec = 1000 + self.peer.shots + offset_s
+        image.header.stamp.sec = 1000 + self.peer.frames_sent + offset_s
         return image
 
     def shoot(self, colour="rgb8", depth="32FC1", depth_offset_s=0):
-        self.peer.shots += 1
+        self.peer.frames_sent += 1
         if depth:
             self.depth.publish(self.image(self.frame.depth_m, depth, depth_offset_s))
         self.rgb.publish(image := self.image(self.frame.rgb, colour))
@@ -82,9 +82,9 @@ class Camera:
 
     def answer(self, messages, shoot=None, **how):
         """Shoot until a frame that was shot this way is answered."""
-        before = 1000 + self.peer.shots
+        before = 1000 + self.peer.frames_sent
         self.peer.until(
-            lambda: messages and before < messages[-1].header.stamp.sec <= 1000 + self.peer.shots,
+            lambda: messages and before < messages[-1].header.stamp.sec <= 1000 + self.peer.frames_sent,
             shoot or (lambda: self.shoot(**how)),
         )
         return messages[-1]
@@ -111,7 +111,7 @@ class Peer:
         self.node = Node("peer", namespace=self.namespace, context=context)
         self.executor = SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
-        self.shots = 0
+        self.frames_sent = 0
 
     def camera(self, frame, qos=10, topics=("rgb", "depth")):
         return Camera(self, frame, qos, topics)

@@ -23,7 +23,7 @@ RATE_HZ = 8
 @pytest.fixture(scope="module")
 def frames():
     """The part of the demo's drive that passes a table."""
-    return [shot.frame for shot, _ in zip(read_source(PACKS.parent / "evening"), range(54), strict=False)][
+    return [item.frame for item, _ in zip(read_source(PACKS.parent / "evening"), range(54), strict=False)][
         18:
     ]
 

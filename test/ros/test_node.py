@@ -25,7 +25,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from smtl_perception.camera.decoding import DEPTH_PREFIX
 from smtl_perception.camera.messages import CAMERA_INFO
 from smtl_perception.msg import Label, Objects
-from smtl_perception.ros.cameras import Source
+from smtl_perception.ros.cameras import TopicSource
 from smtl_perception.ros.input.subscription import InputSubscription
 from smtl_perception.srv import ListTasks, LoadTask, UnloadTask
 
@@ -65,7 +65,7 @@ def test_the_same_picture_gives_the_same_answer_however_it_is_sent(running, fram
 
     def answer(publishers, make):
         def shoot():
-            peer.shots += 1
+            peer.frames_sent += 1
             for publisher, message in zip(publishers, make(), strict=True):
                 publisher.publish(message)
 
@@ -109,7 +109,7 @@ def test_bad_input_is_explained_once_and_outlived(running, frame):
     assert node.log.count("'hsv8'") == 1
 
     def shoot_broken():
-        peer.shots += 1
+        peer.frames_sent += 1
         camera.rgb.publish(serialize_message(camera.image(frame.rgb, "rgb8"))[:100])
 
     peer.until(lambda: "Image message is cut off" in report("processing")["message"], shoot_broken)
@@ -124,7 +124,7 @@ def test_bad_input_is_explained_once_and_outlived(running, frame):
         assert camera.answer(lights, **how).status != Label.NO_DATA
         peer.until(lambda reason=reason: reason in node.log, lambda how=how: camera.shoot(**how))
 
-    peer.shots = 0  # The clock jumps back.
+    peer.frames_sent = 0  # The clock jumps back.
     peer.until(lambda: camera.answer(objects).status == Objects.KNOWN)
 
     peer.node.destroy_publisher(camera.depth)
@@ -203,7 +203,7 @@ def test_parameters_are_checked_before_they_apply(running, frame):
     assert camera.answer(lights).status == Label.ABSTAIN
     camera.answer(scenes)
     assert not peer.set("task.light.max_rate_hz", 0.2)  # The stamps are a second apart.
-    first = 1001 + peer.shots
+    first = 1001 + peer.frames_sent
     peer.until(lambda: lights[-1].header.stamp.sec > first + 10, lambda: camera.answer(scenes))
     stamps = [m.header.stamp.sec for m in lights if m.header.stamp.sec >= first]
     assert min(np.diff(stamps)) >= 5
@@ -316,7 +316,7 @@ def test_silence_is_explained_even_while_simulated_time_stands_still(peer, start
 
 def test_a_silent_calibration_is_offered_only_calibration_topics(peer, frame):
     peer.camera(frame).calibrate()
-    silent = InputSubscription(peer.node, "camera_info", [Source("info", CAMERA_INFO)], "auto", print)
+    silent = InputSubscription(peer.node, "camera_info", [TopicSource("info", CAMERA_INFO)], "auto", print)
     offered = peer.until(lambda: [x for x in silent.state().similar_topics if x.startswith(peer.namespace)])
     assert offered == [f"{peer.namespace}/camera_info"]
 

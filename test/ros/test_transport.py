@@ -22,7 +22,7 @@ def test_one_of_two_cameras_is_answered_until_it_is_replaced(peer, start_node, t
 
     def shoot(*names):
         for name in names:
-            peer.shots += 1
+            peer.frames_sent += 1
             # The second camera's clock is far behind the first's.
             image = cameras[name].image(cameras[name].frame.rgb, "rgb8", -900 * (name == "rear"))
             image.header.frame_id = name

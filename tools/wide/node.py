@@ -9,8 +9,8 @@ from pathlib import Path
 
 from smtl_perception.camera.frame import Frame
 from smtl_perception.datasets.bags.writer import CameraWriter
-from smtl_perception.ros.playback.session import node_session
-from tools.stress import Rig, Shot, processor_s
+from smtl_perception.ros.playback.driver import isolated_node
+from tools.stress import LoadFeed, SerialisedFrame, processor_s
 from tools.wide.frames import SIZES, VGA, copies, scene
 from tools.wide.measure import Cost, Inputs, Row, peak_mb
 
@@ -27,14 +27,14 @@ def _cost(inputs: Inputs, boxes: str, tasks: int, size: str = VGA) -> Cost:
     contents: list[bytes] = []
     rgb, depth_mm, camera = scene(inputs.data, size)
     CameraWriter(lambda *record: contents.append(record[-1])).frame(0, Frame.of(rgb, depth_mm, 0, camera))
-    with node_session([copies(inputs, tasks)], {"boxes": boxes}) as session:
-        rig = Rig(session, session.tasks)
-        before_s = processor_s(session.process)
+    with isolated_node([copies(inputs, tasks)], {"boxes": boxes}) as driver:
+        feed = LoadFeed(driver)
+        before_s = processor_s(driver.process)
         for _ in range(_FRAMES):
-            number = rig.send(Shot(*contents), time.time())
-            while not rig.ages_ms(number):
-                if time.monotonic() - rig.sent_s[number] > _PATIENCE_S:
-                    raise TimeoutError(f"A {size} frame was not answered.\n{session.process.log}")
+            number = feed.send(SerialisedFrame(*contents), time.time())
+            while not feed.ages_ms(number):
+                if time.monotonic() - feed.sent_s[number] > _PATIENCE_S:
+                    raise TimeoutError(f"A {size} frame was not answered.\n{driver.process.log}")
                 time.sleep(0.01)
-        status = Path(f"/proc/{session.process.process.pid}/status").read_text()
-        return Cost((processor_s(session.process) - before_s) / _FRAMES, peak_mb(status))
+        status = Path(f"/proc/{driver.process.process.pid}/status").read_text()
+        return Cost((processor_s(driver.process) - before_s) / _FRAMES, peak_mb(status))

@@ -1,4 +1,11 @@
-"""The hand-over from the executor's thread to the worker: the newest pair and, but for a swap, no other."""
+"""The hand-over of frames from the executor's thread to the worker's.
+
+The executor calls `add_*`. Colour is paired with depth, and each pair replaces the one that still waits, so
+the worker's `take` always gets the newest. While a detector is in use, a pair is taken twice: at once for
+the whole-frame tasks, and for the per-box tasks when its detections arrive.
+
+This module reads the monotonic clock for its deadlines, and passes the time on to the parts that it uses.
+"""
 
 from __future__ import annotations
 
@@ -33,9 +40,9 @@ class ImagePair(NamedTuple):
 
 
 class QueuedFrame(NamedTuple):
-    """A shot, and which tasks are to answer it. While a detector is in use, the two sorts go apart."""
+    """A pair, with whether the `whole_frame` tasks and the `per_box` tasks are to answer it this time."""
 
-    shot: ImagePair
+    pair: ImagePair
     info: SerialisedMessage | None
     whole_frame: bool
     per_box: bool
@@ -43,7 +50,7 @@ class QueuedFrame(NamedTuple):
 
 
 class FrameQueue:
-    """Pairs messages without reading them, and counts what becomes of them."""
+    """Pairs messages by their headers alone, and counts what becomes of them. Any thread may call it."""
 
     def __init__(self, settings: Settings) -> None:
         self.paired = self.skipped = self.matched = 0
@@ -54,13 +61,16 @@ class FrameQueue:
         self._matcher: DetectionMatcher[ImagePair, SerialisedMessage] = DetectionMatcher(
             settings.detector_wait_s
         )
-        self._clock = FrameClock()
+        self._frame_clock = FrameClock()
         self._infos: deque[SerialisedMessage] = deque(maxlen=RECENT_INFOS)
         self._waiting: deque[ImagePair] = deque()
         self._skipped_share = 0.0
-        self._detected: tuple[ImagePair, SerialisedMessage] | None = None
-        self._has_detector = self._took_detected = self._closed = False
-        self._detector_until_s = self._queue_until_s = self._boxed_time_s = -math.inf
+        # The newest pair whose detections have arrived. It may have left `_waiting` already.
+        self._with_detections: tuple[ImagePair, SerialisedMessage] | None = None
+        self._has_detector = self._last_had_detections = self._closed = False
+        # Until these times, per-box tasks wait for detections, and pairs queue instead of being skipped.
+        self._detector_until_s = self._queue_until_s = -math.inf
+        self._last_per_box_time_s = -math.inf
         self._changed = Condition()
 
     def expect_depth(self, expected: bool) -> None:
@@ -75,58 +85,58 @@ class FrameQueue:
                 self._detector_until_s = -math.inf
                 self._matcher.clear()
             elif not self._has_detector and self._settings.boxes == "detector":
-                self._trust_detector()
+                self._wait_for_detector()
             self._has_detector = expected
 
     def expect_swap(self) -> None:
-        """Say that other work is about to slow the worker for a moment, which should cost no frame."""
+        """Say that loading a task is about to slow the worker for a moment, which should cost no frame."""
         with self._changed:
             if self._skipped_share < _BUSY_SHARE:
                 self._queue_until_s = time.monotonic() + _SWAP_S
 
-    def add_colour(self, packet: SerialisedMessage) -> None:
-        """Take a colour image."""
+    def add_colour(self, message: SerialisedMessage) -> None:
+        """Add a colour image."""
         with self._changed:
-            followed = self.cameras.frame_id
-            if not self.cameras.accepts_colour(packet.frame_id, packet.arrival_s):
+            selected = self.cameras.frame_id
+            if not self.cameras.accepts_colour(message.frame_id, message.arrival_s):
                 return
-            if followed not in (None, packet.frame_id):
-                self._forget_camera(followed)
-            self._keep(self.pairer.add_colour(packet, packet.stamp_s, packet.arrival_s))
+            if selected not in (None, message.frame_id):
+                self._forget_camera(selected)
+            self._enqueue(self.pairer.add_colour(message, message.stamp_s, message.arrival_s))
             self._changed.notify()
 
-    def add_depth(self, packet: SerialisedMessage) -> None:
-        """Take a depth image."""
+    def add_depth(self, message: SerialisedMessage) -> None:
+        """Add a depth image."""
         with self._changed:
-            if self._is_own(packet):
-                self._keep(self.pairer.add_depth(packet, packet.stamp_s, packet.arrival_s))
+            if self._is_selected_camera(message):
+                self._enqueue(self.pairer.add_depth(message, message.stamp_s, message.arrival_s))
             if self._waiting:
                 self._changed.notify()
 
-    def add_info(self, packet: SerialisedMessage) -> None:
-        """Take a calibration."""
+    def add_info(self, message: SerialisedMessage) -> None:
+        """Add a calibration."""
         with self._changed:
-            if self._is_own(packet):
-                self._infos.append(packet)
+            if self._is_selected_camera(message):
+                self._infos.append(message)
 
-    def add_detections(self, packet: SerialisedMessage) -> None:
-        """Take a detector's boxes."""
+    def add_detections(self, message: SerialisedMessage) -> None:
+        """Add a detector's boxes."""
         with self._changed:
-            if not self._is_own(packet):
+            if not self._is_selected_camera(message):
                 return
             self._has_detector = True
-            if shot := self._matcher.add_detections(packet, packet.stamp_s, packet.arrival_s):
-                self._match(shot, packet)
+            if pair := self._matcher.add_detections(message, message.stamp_s, message.arrival_s):
+                self._match(pair, message)
                 self._changed.notify()
 
     def take(self) -> QueuedFrame | None:
-        """Wait for work. No task is offered a shot twice."""
+        """Wait for a frame, or return None once closed. No task is offered a pair twice."""
         with self._changed:
             while not self._closed:
                 now_s = time.monotonic()
-                self._keep(self.pairer.poll(now_s))
-                if work := self._next(now_s):
-                    return work
+                self._enqueue(self.pairer.poll(now_s))
+                if queued := self._next(now_s):
+                    return queued
                 deadline_s = self.pairer.deadline_s
                 self._changed.wait(None if deadline_s is None else deadline_s - now_s)
         return None
@@ -142,29 +152,30 @@ class FrameQueue:
             self._closed = True
             self._changed.notify()
 
-    def _is_own(self, packet: SerialisedMessage) -> bool:
-        return self.cameras.accepts_other(packet.frame_id, packet.arrival_s)
+    def _is_selected_camera(self, message: SerialisedMessage) -> bool:
+        return self.cameras.accepts_other(message.frame_id, message.arrival_s)
 
     def _forget_camera(self, frame_id: str | None) -> None:
         self.pairer.restart()
         self._matcher.clear()
         self._waiting.clear()
-        self._detected = None
+        self._with_detections = None
         self._infos = deque((info for info in self._infos if info.frame_id != frame_id), RECENT_INFOS)
 
-    def _keep(self, pairs: list[Pair]) -> None:
+    def _enqueue(self, pairs: list[Pair]) -> None:
         for colour, depth in pairs:
             if depth:
                 self.paired, self.offset_s = self.paired + 1, depth.stamp_s - colour.stamp_s
-            self._make_room(colour.arrival_s)
-            shot = ImagePair(colour, depth, self._clock.advance(colour.stamp_s, colour.arrival_s))
-            self._waiting.append(shot)
+            self._skip_older(colour.arrival_s)
+            pair = ImagePair(colour, depth, self._frame_clock.advance(colour.stamp_s, colour.arrival_s))
+            self._waiting.append(pair)
             if self._has_detector and (
-                found := self._matcher.add_frame(shot, colour.stamp_s, colour.arrival_s)
+                found := self._matcher.add_frame(pair, colour.stamp_s, colour.arrival_s)
             ):
-                self._match(shot, found)
+                self._match(pair, found)
 
-    def _make_room(self, arrival_s: float) -> None:
+    def _skip_older(self, arrival_s: float) -> None:
+        """Drop the waiting pairs for one that has just arrived, unless a swap lets them queue."""
         if self._waiting and arrival_s - self._waiting[0].colour.arrival_s > _LONGEST_QUEUE_S:
             self._queue_until_s = -math.inf
         skips = bool(self._waiting) and arrival_s >= self._queue_until_s
@@ -173,29 +184,33 @@ class FrameQueue:
             self.skipped += len(self._waiting)
             self._waiting.clear()
 
-    def _match(self, shot: ImagePair, detections: SerialisedMessage) -> None:
+    def _match(self, pair: ImagePair, detections: SerialisedMessage) -> None:
         self.matched += 1
-        self._trust_detector()
-        if shot.time_s > self._boxed_time_s:
-            self._detected = shot, detections
+        self._wait_for_detector()
+        if pair.time_s > self._last_per_box_time_s:
+            self._with_detections = pair, detections
 
-    def _trust_detector(self) -> None:
+    def _wait_for_detector(self) -> None:
         self._detector_until_s = time.monotonic() + 2 * self._settings.detector_wait_s
 
     def _next(self, now_s: float) -> QueuedFrame | None:
-        shot = first = self._waiting[0] if self._waiting else None
-        detections = None
-        # When both sorts of work wait, they take turns.
-        if self._detected and (shot is None or shot is self._detected[0] or not self._took_detected):
-            (shot, detections), self._detected = self._detected, None
-        if shot is None:
+        oldest = self._waiting[0] if self._waiting else None
+        pair, detections = self._with_detections or (None, None)
+        # A new pair and an earlier pair's detections take turns, so that neither starves the other.
+        if pair is None or (oldest and oldest is not pair and self._last_had_detections):
+            pair, detections = oldest, None
+        if pair is None:
             return None
-        self._took_detected = detections is not None
-        if whole_frame := shot is first:
+        self._last_had_detections = detections is not None
+        whole_frame = pair is oldest
+        per_box = detections is not None or now_s >= self._detector_until_s
+        if whole_frame:
             self._waiting.popleft()
-        if per_box := self._took_detected or now_s >= self._detector_until_s:
-            self._boxed_time_s, self._detected = shot.time_s, None
-        own = (info for info in reversed(self._infos) if info.stamp_s == shot.colour.stamp_s)
-        return QueuedFrame(
-            shot, next(own, self._infos[-1] if self._infos else None), whole_frame, per_box, detections
-        )
+        if per_box:
+            self._last_per_box_time_s, self._with_detections = pair.time_s, None
+        return QueuedFrame(pair, self._info_for(pair), whole_frame, per_box, detections)
+
+    def _info_for(self, pair: ImagePair) -> SerialisedMessage | None:
+        """Return the calibration that has the pair's stamp, or else the latest."""
+        same_stamp = [info for info in self._infos if info.stamp_s == pair.colour.stamp_s]
+        return (same_stamp or self._infos)[-1] if self._infos else None

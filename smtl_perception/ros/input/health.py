@@ -27,7 +27,7 @@ class InputState(NamedTuple):
     lost: int = 0
 
 
-class Interval(NamedTuple):
+class InputInterval(NamedTuple):
     """What the inputs did over the latest `length_s`. `now_s` is the node's clock, simulated or not."""
 
     inputs: dict[str, InputState]
@@ -48,7 +48,7 @@ class Interval(NamedTuple):
         return (self.inputs[name].last_stamp_s or 0.0) - (self.inputs["rgb"].last_stamp_s or 0.0)
 
 
-def diagnose(interval: Interval, settings: Settings) -> dict[str, str]:
+def diagnose(interval: InputInterval, settings: Settings) -> dict[str, str]:
     """Explain each problem of an interval, under a key that stays the same while its cause does."""
     problems = {
         f"{state.name} {state.offers}": f"{effect}: {_why_silent(state, settings)}"
@@ -60,7 +60,7 @@ def diagnose(interval: Interval, settings: Settings) -> dict[str, str]:
     return problems | _losses(interval)
 
 
-def _losses(interval: Interval) -> dict[str, str]:
+def _losses(interval: InputInterval) -> dict[str, str]:
     problems = {}
     for state in interval.inputs.values():
         sent = state.lost + state.received
@@ -74,7 +74,7 @@ def _losses(interval: Interval) -> dict[str, str]:
     return problems
 
 
-def _other_cameras(interval: Interval) -> dict[str, str]:
+def _other_cameras(interval: InputInterval) -> dict[str, str]:
     if not interval.ignored_cameras:
         return {}
     others = ", ".join(map(repr, interval.ignored_cameras))
@@ -98,7 +98,7 @@ def _silent(inputs: dict[str, InputState], settings: Settings) -> list[tuple[Inp
     return silent
 
 
-def _unpaired(interval: Interval, settings: Settings) -> dict[str, str]:
+def _unpaired(interval: InputInterval, settings: Settings) -> dict[str, str]:
     def never(name: str, count: int) -> str:
         colour, other = interval.inputs["rgb"], interval.inputs.get(name)
         if count or not other or not other.received or other.just_appeared:
@@ -124,7 +124,7 @@ def _unpaired(interval: Interval, settings: Settings) -> dict[str, str]:
     return problems
 
 
-def _odd_stamps(interval: Interval) -> dict[str, str]:
+def _odd_stamps(interval: InputInterval) -> dict[str, str]:
     colour = interval.inputs["rgb"]
     stamp_s = colour.last_stamp_s or 0.0
     if interval.frozen:

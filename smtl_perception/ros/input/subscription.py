@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from difflib import get_close_matches
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
@@ -13,7 +12,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
 from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from smtl_perception.ros.cameras import Source
+from smtl_perception.ros.cameras import TopicSource
+from smtl_perception.ros.context import message_class
 from smtl_perception.ros.input.health import InputState
 from smtl_perception.ros.input.serialised import SerialisedMessage
 
@@ -24,46 +24,46 @@ _WARM_UP_S = 2.0
 _IMAGES = {IMAGE, COMPRESSED_IMAGE}
 
 
-class _Link(NamedTuple):
-    source: Source
+class _Connection(NamedTuple):
+    source: TopicSource
     reliable: bool
     latched: bool = False
 
 
 class InputSubscription:
-    """One of the node's inputs. Call `follow` regularly, from the executor's thread."""
+    """One of the node's inputs. Call `update` regularly, from the executor's thread."""
 
     def __init__(
         self,
         node: Node,
         name: str,
-        sources: list[Source],
+        sources: list[TopicSource],
         reliability: str,
         deliver: Callable[[SerialisedMessage], None],
     ) -> None:
         self._node, self._name, self._deliver = node, name, deliver
         self._sources = [
-            Source(node.resolve_topic_name(source.topic), source.type_name) for source in sources
+            TopicSource(node.resolve_topic_name(source.topic), source.type_name) for source in sources
         ]
         self._wanted_reliability = reliability
         self._received = self._lost = 0
         self._unpublished_s = time.monotonic()
         self._last_stamp_s: float | None = None
         self._offers: list[bool] = []
-        self._link = _Link(self._sources[0], reliability != "best_effort")
-        self._link = self._best_link()
+        self._connection = _Connection(self._sources[0], reliability != "best_effort")
+        self._connection = self._best_connection()
         self._subscription = self._subscribe()
 
     @property
     def is_published(self) -> bool:
-        """Whether `follow` last found a publisher."""
+        """Whether `update` last found a publisher."""
         return bool(self._offers)
 
-    def follow(self) -> None:
+    def update(self) -> None:
         """Subscribe anew if the publishers have changed in a way that calls for it."""
-        if (link := self._best_link()) != self._link:
+        if (connection := self._best_connection()) != self._connection:
             self.close()
-            self._link = link
+            self._connection = connection
             self._subscription = self._subscribe()
 
     def close(self) -> None:
@@ -74,8 +74,8 @@ class InputSubscription:
         """Describe the input, with the count of all its messages so far."""
         return InputState(
             name=self._name,
-            topic=self._link.source.topic,
-            reliable=self._link.reliable,
+            topic=self._connection.source.topic,
+            reliable=self._connection.reliable,
             offers=self._offers,
             received=self._received,
             lost=self._lost,
@@ -84,7 +84,7 @@ class InputSubscription:
             just_appeared=bool(self._offers) and time.monotonic() - self._unpublished_s < _WARM_UP_S,
         )
 
-    def _best_link(self) -> _Link:
+    def _best_connection(self) -> _Connection:
         for source in self._sources:
             profiles = [
                 publisher.qos_profile
@@ -94,15 +94,17 @@ class InputSubscription:
             self._offers = [profile.reliability == ReliabilityPolicy.RELIABLE for profile in profiles]
             if profiles:
                 # Reliable gets nothing from a best-effort camera; best-effort loses most large images.
-                reliable = all(self._offers) if self._wanted_reliability == "auto" else self._link.reliable
+                reliable = (
+                    all(self._offers) if self._wanted_reliability == "auto" else self._connection.reliable
+                )
                 # A calibration may have been sent only once, before this node started.
                 kept = all(profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for profile in profiles)
-                return _Link(source, reliable, kept and source.type_name == CAMERA_INFO)
+                return _Connection(source, reliable, kept and source.type_name == CAMERA_INFO)
         self._unpublished_s = time.monotonic()
-        return self._link
+        return self._connection
 
     def _similar_topics(self) -> list[str]:
-        type_name = self._link.source.type_name
+        type_name = self._connection.source.type_name
         wanted = _IMAGES if type_name in _IMAGES else {type_name}
         own = self._node.resolve_topic_name("~") + "/"
         published = [
@@ -110,12 +112,11 @@ class InputSubscription:
             for topic, types in self._node.get_topic_names_and_types()
             if wanted.intersection(types) and not topic.startswith(own) and self._node.count_publishers(topic)
         ]
-        return get_close_matches(self._link.source.topic, published, n=6, cutoff=0)
+        return get_close_matches(self._connection.source.topic, published, n=6, cutoff=0)
 
     def _subscribe(self) -> Any:
-        source, reliable, latched = self._link
-        module, _, name = source.type_name.replace("/", ".").rpartition(".")
-        message_type = getattr(import_module(module), name)
+        source, reliable, latched = self._connection
+        message_type = message_class(source.type_name)
         return self._node.create_subscription(
             message_type,
             source.topic,
@@ -125,7 +126,7 @@ class InputSubscription:
                 reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
                 durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
             ),
-            # rclpy's own warning would announce a mismatch that `follow` is about to mend.
+            # rclpy's own warning would announce a mismatch that `update` is about to mend.
             event_callbacks=SubscriptionEventCallbacks(
                 message_lost=self._count_lost if source.type_name in _IMAGES else None,
                 use_default_callbacks=False,
@@ -137,7 +138,7 @@ class InputSubscription:
     def _count_lost(self, event: Any) -> None:
         self._lost += event.total_count_change
 
-    def _receive(self, packet: SerialisedMessage) -> None:
+    def _receive(self, message: SerialisedMessage) -> None:
         self._received += 1
-        self._last_stamp_s = packet.stamp_s
-        self._deliver(packet)
+        self._last_stamp_s = message.stamp_s
+        self._deliver(message)

@@ -1,0 +1,1 @@
+"""What the launch files share: `arguments` reads their values, and `description` builds their actions."""

@@ -1,0 +1,5 @@
+"""From answers to topics.
+
+`publishers` owns the topics. `conversion` builds our own messages, `vision` vision_msgs, `geometry` poses
+and transforms, and `markers` RViz markers. `visualiser` draws on a thread of its own.
+"""

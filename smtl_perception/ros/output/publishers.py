@@ -32,7 +32,7 @@ if _HAS_TF:
 
 
 @dataclass
-class _Topics:
+class _TaskTopics:
     kind: str
     own: Any
     label_info: Any = None
@@ -46,9 +46,9 @@ class Outputs:
         self.publish_tf = True
         self._node, self._lock = node, Lock()
         self._frame_prefix = node.resolve_topic_name("~").lstrip("/")
-        self._topics: dict[str, _Topics] = {}
+        self._topics: dict[str, _TaskTopics] = {}
         self._latest: dict[str, tuple[Answer, Any]] = {}
-        self._views = Visualiser(node)
+        self._visualiser = Visualiser(node)
         self._tf = new_publisher(node, TFMessage, "/tf", 100) if _HAS_TF else None
 
     def open(self, name: str, task: CameraTask) -> None:
@@ -70,36 +70,36 @@ class Outputs:
         for publisher in filter(None, (topics.own, topics.label_info, *topics.standard)):
             self._node.destroy_publisher(publisher)
 
-    def publish(self, seen: ProcessedFrame) -> None:
+    def publish(self, processed: ProcessedFrame) -> None:
         """Publish a frame's answers, but for those of a task that has gone meanwhile."""
         with self._lock:
             answers = {
                 name: answer
-                for name, answer in seen.result.tasks.items()
+                for name, answer in processed.result.tasks.items()
                 if name in self._topics and self._topics[name].kind == answer.kind
             }
             for name, answer in answers.items():
-                self._topics[name].own.publish(to_message(answer, seen.header))
-                self._latest[name] = answer, seen.header
-            self._publish_standard(answers, seen.header)
-            self._views.show(seen, self._latest)
+                self._topics[name].own.publish(to_message(answer, processed.header))
+                self._latest[name] = answer, processed.header
+            self._publish_standard(answers, processed.header)
+            self._visualiser.show(processed, self._latest)
 
     def close(self) -> None:
         """Withdraw every topic."""
         for name in list(self._topics):
             self.remove(name)
-        self._views.close()
+        self._visualiser.close()
         if self._tf:
             self._node.destroy_publisher(self._tf)
 
-    def _advertise(self, name: str, task: CameraTask) -> _Topics:
-        topics = _Topics(
+    def _advertise(self, name: str, task: CameraTask) -> _TaskTopics:
+        topics = _TaskTopics(
             task.kind, new_publisher(self._node, Objects if task.per_box else Label, f"~/{name}")
         )
         if _HAS_VISION:
             latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             topics.label_info = new_publisher(self._node, LabelInfo, f"~/{name}/label_info", latched)
-            for suffix, message_type, build in vision.forms(per_box=task.per_box):
+            for suffix, message_type, build in vision.topics(per_box=task.per_box):
                 topics.standard[new_publisher(self._node, message_type, f"~/{name}/{suffix}")] = build
         return topics
 

@@ -25,7 +25,7 @@ from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, ObjectsAnsw
 _MOST_CLASSES = 2**16 - 1
 
 
-class Form(NamedTuple):
+class VisionTopic(NamedTuple):
     """A topic under a task's own, and how an answer and a header become its message."""
 
     suffix: str
@@ -33,13 +33,13 @@ class Form(NamedTuple):
     build: Callable[[Any, Any], Any]
 
 
-def forms(*, per_box: bool) -> list[Form]:
+def topics(*, per_box: bool) -> list[VisionTopic]:
     """List the ways in which a task's answers are published."""
     if not per_box:
-        return [Form("classification", Classification, _classification)]
+        return [VisionTopic("classification", Classification, _classification)]
     return [
-        Form("detections_2d", Detection2DArray, _detections_2d),
-        Form("detections_3d", Detection3DArray, _detections_3d),
+        VisionTopic("detections_2d", Detection2DArray, _detections_2d),
+        VisionTopic("detections_3d", Detection3DArray, _detections_3d),
     ]
 
 

@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -24,18 +23,17 @@ from rclpy.node import Node
 from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.datasets.bags.files import Bag, open_bag, reading, ros2_types
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.context import new_publisher, ros_context
+from smtl_perception.ros.context import client_node, message_class, new_publisher
 from smtl_perception.ros.playback.loopback import has_own_transports, profile_variables
+from smtl_perception.ros.playback.pacing import Pacer
 
 # Reliable, and a second deep: default Fast DDS drops pieces of large images and has to send them again.
-_HISTORY = 30
+HISTORY = 30
 _FIRST_SUBSCRIBER_S = 4.0  # Fast DDS announces itself every 3 s.
 _OTHER_SUBSCRIBERS_S = 1.0
 # A subscriber learns of the match a moment after the publisher does.
 _SETTLE_S = 0.2
 _LOOP_PAUSE_S = 0.1
-# After a longer stall the schedule starts anew, since catching up would send a burst.
-_MAX_CATCH_UP_S = 0.1
 _log = logging.getLogger(__name__)
 
 
@@ -44,7 +42,6 @@ class Player:
 
     def __init__(self, node: Node, bag: Bag, topics: Mapping[str, str] | None = None) -> None:
         """`topics` maps recorded names to published ones; by default every topic keeps its name."""
-        _keep_freed_memory()
         self.stop = Event()
         self._node, self._bag = node, bag
         self._publishers: dict[str, Any] = {}
@@ -55,10 +52,9 @@ class Player:
             if bag.is_ros1 and bag.types[topic] not in (IMAGE, COMPRESSED_IMAGE, CAMERA_INFO):
                 skipped.append(topic)
                 continue
-            module, _, type_name = bag.types[topic].replace("/", ".").rpartition(".")
             try:
-                message_type = getattr(import_module(module), type_name)
-                self._publishers[topic] = new_publisher(node, message_type, name, _HISTORY)
+                message_type = message_class(bag.types[topic])
+                self._publishers[topic] = new_publisher(node, message_type, name, HISTORY)
             except (ImportError, AttributeError, ValueError, InvalidTopicNameException):
                 skipped.append(topic)
         if not self._publishers:
@@ -78,13 +74,10 @@ class Player:
         """Publish the bag once and return the count. `announce` sees each record just before it goes."""
         if not 0 < rate < math.inf:
             raise SmtlError(f"The rate is {rate}. Give a number above 0; 1 is the recorded speed.")
-        sent, origin_s = 0, -math.inf
+        sent, pacer = 0, Pacer(rate)
         for channel, time_ns, recorded in self._bag.records(list(self._publishers)):
             content = self._as_cdr(recorded, channel.msgtype)
-            offset_s, now_s = time_ns / 1e9 / rate, time.monotonic()
-            if now_s - (origin_s + offset_s) > _MAX_CATCH_UP_S:
-                origin_s = now_s - offset_s
-            if self.stop.wait(origin_s + offset_s - now_s):
+            if self.stop.wait(pacer.delay_s(time_ns / 1e9, time.monotonic())):
                 break
             if announce:
                 announce(channel.topic, recorded)
@@ -119,24 +112,23 @@ class Player:
 def play_bag(path: Path, rate: float = 1.0, *, loop: bool = False) -> int:
     """Play a bag under its recorded topic names, and return how many messages were published."""
     prefer_shared_memory()
-    with open_bag(path) as bag, ros_context() as context:
-        node = Node("smtl_play", context=context, start_parameter_services=False)
-        try:
-            player = Player(node, bag)
-            if not player.wait_for_subscribers():
-                _log.warning("Nothing subscribes to %s yet; playing anyway.", ", ".join(bag.types))
-            sent = player.play(rate)
-            while loop:
-                time.sleep(_LOOP_PAUSE_S)
-                player.play(rate)
-            player.wait_for_delivery()
-        finally:
-            node.destroy_node()
+    with open_bag(path) as bag, client_node("smtl_play") as node:
+        player = Player(node, bag)
+        if not player.wait_for_subscribers():
+            _log.warning("Nothing subscribes to %s yet; playing anyway.", ", ".join(bag.types))
+        sent = player.play(rate)
+        while loop:
+            time.sleep(_LOOP_PAUSE_S)
+            player.play(rate)
+        player.wait_for_delivery()
     return sent
 
 
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each image's memory to the system, which doubles the cost of playing."""
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each image's memory to the system, which doubles the cost of playing.
+
+    This holds for the whole process, so only a command's entry point calls it.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.ros import main
 
 _EXIT_TIMEOUT_S = 10.0
 
@@ -22,7 +23,7 @@ class NodeProcess:
         self._folder = TemporaryDirectory(prefix="smtl-node-")
         self._log_file = Path(self._folder.name, "log")
         self._final_log: str | None = None
-        command = [sys.executable, "-m", "smtl_perception.ros.main", "--ros-args", *ros_arguments]
+        command = [sys.executable, "-m", main.__name__, "--ros-args", *ros_arguments]
         for name, value in parameters.items():
             command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False, default=str)}"]
         with self._log_file.open("wb") as log:

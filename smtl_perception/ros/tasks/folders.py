@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import FileVersion, file_version
 from smtl_perception.model.pack import SUFFIX
 from smtl_perception.runtime.pack_files import BUILTIN, find_packs, located, packs_in
-
-Version = tuple[int, ...]
 
 
 class TaskFolders:
@@ -37,7 +35,7 @@ class TaskFolders:
         # Whoever started the node chose these, wherever their links lead.
         self._chosen = {file.resolve() for file in self.packs.values()}
 
-    def scan(self, also: Iterable[Path] = ()) -> dict[Path, Version]:
+    def scan(self, also: Iterable[Path] = ()) -> dict[Path, FileVersion]:
         """Return a version of each pack, which changes when the file does. Subfolders are not entered."""
         files = {*self._files, *also}
         for folder in self.folders:
@@ -80,14 +78,12 @@ class TaskFolders:
         return inside or file in self._files or real in self._chosen
 
 
-def version_of(file: Path) -> Version | None:
+def version_of(file: Path) -> FileVersion | None:
     """Return what tells one content of a file from the next, or None if it is not a file."""
     try:
-        found = file.stat()
-    except (OSError, ValueError):
+        return file_version(file) if file.is_file() else None
+    except OSError:
         return None
-    version = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return version if stat.S_ISREG(found.st_mode) else None
 
 
 def _absolute(path: Path) -> Path:

@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Lock, RLock, Thread
 from typing import Any, Protocol
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.file_version import FileVersion
 from smtl_perception.model.names import task_name
 from smtl_perception.ros.settings import Settings
-from smtl_perception.ros.tasks.folders import TaskFolders, Version, version_of
+from smtl_perception.ros.tasks.folders import TaskFolders, version_of
 from smtl_perception.ros.throttled_log import ThrottledLog, explanation, printable
+from smtl_perception.runtime.backbone import Backbone
+from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.pack_files import BUILTIN
 from smtl_perception.runtime.perception import CameraTask, Perception
-from smtl_perception.tasks.place.kind import PLACE, break_even
+from smtl_perception.runtime.task import Task, read_pack
+from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.tasks.place.kind import break_even
 
 # How often the folders are looked at, and how soon again while a file is changing.
 _POLL_S, _RECHECK_S = 0.1, 0.03
-_TIDY_AFTER_S = 0.5
-# A file that is broken or gone for less than this is taken to be on its way.
+_FREE_MEMORY_AFTER_S = 0.5
+# A file that is broken or missing for less than this may still be being copied.
 PATIENCE_S = 2.0
 
 
-class Display(Protocol):
-    """Whatever must know of a task before its first answer."""
+class TaskOutputs(Protocol):
+    """The tasks' topics, which must exist before a task's first answer."""
 
     def open(self, name: str, task: CameraTask) -> None:
         """Make ready for a task that is new, replaced or has another threshold."""
@@ -37,8 +42,8 @@ class Display(Protocol):
 
 
 @dataclass
-class _Change:
-    version: Version | None
+class _FileChange:
+    version: FileVersion | None
     since_s: float
     was_tried: bool = False
 
@@ -49,7 +54,7 @@ class TaskManager:
     def __init__(
         self,
         settings: Settings,
-        display: Display,
+        outputs: TaskOutputs,
         logger: Any,
         *,
         before_load: Callable[[], None] = lambda: None,
@@ -58,28 +63,18 @@ class TaskManager:
         self.settings, self.folders = settings, TaskFolders(settings.tasks)
         # Before the packs are read, so that a change meanwhile is not missed.
         self._handled = self.folders.scan()
-        self.perception = Perception.load(
-            self.folders.packs.values(),
-            threads=settings.threads,
-            precision=settings.precision,
-            provider=settings.provider,
-            boxes="auto" if settings.boxes == "detector" else settings.boxes,
-            max_objects=settings.max_objects,
-            backbone=settings.backbone or None,
-        )
-        self._display, self._logger, self._notices = display, logger, ThrottledLog(logger.warning)
+        self.perception = _load_perception(self.folders.packs, settings)
+        return_freed_memory()
+        self._outputs, self._logger, self._warnings = outputs, logger, ThrottledLog(logger.warning)
         self._before_load, self._after_change = before_load, after_change
         self._files = dict(self.folders.packs)
-        # For empty folders, Perception falls back on the built-in tasks, which nobody asked for.
-        for name in self.perception.tasks.keys() - self._files.keys():
-            self.perception.remove(name)
-        self._changes: dict[Path, _Change] = {}
+        self._changes: dict[Path, _FileChange] = {}
         self._refused: dict[Path, str] = {}
-        # Loading is slow, and `tune` must not wait for it.
-        self._loading, self._tuning = RLock(), Lock()
+        # Loading is slow, and `apply_settings` must not wait for it.
+        self._loading, self._applying = RLock(), Lock()
         self._closed, self._swapped_s = Event(), time.monotonic()
         self._watcher = Thread(target=self._watch, name="watcher", daemon=True)
-        self.tune(settings)
+        self.apply_settings(settings)
 
     def watch(self) -> None:
         """From now on, follow the files."""
@@ -106,7 +101,7 @@ class TaskManager:
 
     def problems(self) -> list[str]:
         """Explain each pack in the folders that was refused."""
-        return [*self._refused.copy().values(), *self._notices.recent()]
+        return [*self._refused.copy().values(), *self._warnings.recent()]
 
     def load(self, request: str) -> str:
         """Run the pack that a request names, in place of any task of its name. Return that name."""
@@ -115,7 +110,7 @@ class TaskManager:
 
     def put(self, name: str, task: CameraTask, file: Path | None) -> None:
         """Run a prepared task from the next frame on. Its file, as it now is, will not be loaded again."""
-        with self._loading, self._tuning:
+        with self._loading, self._applying:
             if self._closed.is_set():
                 raise SmtlError("The node is being cleaned up. Configure it again.")
             is_new = name not in self.perception.tasks
@@ -123,7 +118,7 @@ class TaskManager:
             self._files.pop(name, None)
             if file:
                 self._files[name] = file
-                self._settle(file, version_of(file))
+                self._mark_handled(file, version_of(file))
             self.perception.put(name, task)
         self._swapped_s = time.monotonic()
         self._after_change()
@@ -131,13 +126,13 @@ class TaskManager:
 
     def unload(self, name: str) -> None:
         """Stop a task. It stays off until it is loaded, or its file changes."""
-        with self._loading, self._tuning:
+        with self._loading, self._applying:
             if name not in self.perception.tasks:
                 running = ", ".join(self.perception.tasks) or "none"
                 raise SmtlError(f"No task {name!r} is running. These are: {running}.")
             self.perception.remove(name)
             self._files.pop(name, None)
-            self._display.remove(name)
+            self._outputs.remove(name)
         self._swapped_s = time.monotonic()
         self._after_change()
         self._logger.info(f"Unloaded {name}.")
@@ -150,9 +145,9 @@ class TaskManager:
             else:
                 self.unload(name)
 
-    def tune(self, settings: Settings) -> None:
+    def apply_settings(self, settings: Settings) -> None:
         """Give every task, now and later, the threshold that these settings call for."""
-        with self._tuning:
+        with self._applying:
             self.settings = settings
             for name, task in self.perception.tasks.items():
                 self._set_threshold(name, task)
@@ -166,32 +161,35 @@ class TaskManager:
                 if version == self._handled.get(file):
                     self._changes.pop(file, None)
                 elif change is None or change.version != version:
-                    self._changes[file] = _Change(version, now_s)
+                    self._changes[file] = _FileChange(version, now_s)
                 elif not self._closed.is_set():
-                    self._act(file, change, is_final=now_s - change.since_s >= PATIENCE_S)
+                    self._handle_change(file, change, is_final=now_s - change.since_s >= PATIENCE_S)
 
     def _watch(self) -> None:
-        tidied_s = 0.0
+        freed_for_swap_s = 0.0
         while not self._closed.wait(_RECHECK_S if self._changes else _POLL_S):
             # A little later, since the worker holds the old task until its frame is done.
-            if tidied_s != self._swapped_s and time.monotonic() - self._swapped_s > _TIDY_AFTER_S:
-                tidied_s = self._swapped_s
+            if (
+                freed_for_swap_s != self._swapped_s
+                and time.monotonic() - self._swapped_s > _FREE_MEMORY_AFTER_S
+            ):
+                freed_for_swap_s = self._swapped_s
                 return_freed_memory()
-            with self._notices.surviving("The task folders were not checked"):
+            with self._warnings.surviving("The task folders were not checked"):
                 self.poll(time.monotonic())
 
-    def _act(self, file: Path, change: _Change, *, is_final: bool) -> None:
+    def _handle_change(self, file: Path, change: _FileChange, *, is_final: bool) -> None:
         if change.version is None:
             if is_final:
-                self._settle(file, None)
-                self._forget(file)
+                self._mark_handled(file, None)
+                self._handle_removal(file)
         elif is_final or not change.was_tried:
             change.was_tried = True
             try:
-                self._pick_up(file)
+                self._load_changed(file)
             except Exception as error:  # noqa: BLE001 - one odd file must not stop the others.
                 if is_final:
-                    self._settle(file, change.version)
+                    self._mark_handled(file, change.version)
                     kept = (
                         f"{file.stem} runs on as it was"
                         if file.stem in self.perception.tasks
@@ -200,7 +198,7 @@ class TaskManager:
                     self._refused[file] = f"{kept}: {explanation(error)}"
                     self._logger.warning(self._refused[file])
 
-    def _pick_up(self, file: Path) -> None:
+    def _load_changed(self, file: Path) -> None:
         if not self.folders.holds(file):
             raise SmtlError(f"{file} is a link that leads out of the task folders. Copy the pack instead.")
         other = self._files.get(file.stem, file)
@@ -208,7 +206,7 @@ class TaskManager:
             raise SmtlError(f"{other} is already the task {file.stem!r}. Rename {file}, or call load_task.")
         self._load(file)
 
-    def _forget(self, file: Path) -> None:
+    def _handle_removal(self, file: Path) -> None:
         if self._files.get(file.stem) != file:
             return
         if not self.folders.is_away(file.parent):
@@ -221,10 +219,10 @@ class TaskManager:
         name, version = task_name(file), version_of(file)
         self._before_load()
         self.put(name, self.perception.prepare(file), file)
-        self._settle(file, version)
+        self._mark_handled(file, version)
         return name
 
-    def _settle(self, file: Path, version: Version | None) -> None:
+    def _mark_handled(self, file: Path, version: FileVersion | None) -> None:
         for records in (self._handled, self._changes, self._refused):
             records.pop(file, None)
         if version:
@@ -235,14 +233,25 @@ class TaskManager:
         points = settings.right_points, settings.wrong_points
         threshold = settings.task(name).abstain_below
         if threshold < 0:
-            by_points = task.kind == PLACE.name and points != (Settings.right_points, Settings.wrong_points)
+            has_own_points = points != (Settings.right_points, Settings.wrong_points)
+            by_points = has_own_points and task.task.kind.is_open_set
             threshold = break_even(*points) if by_points else task.header.calibration["abstain_below"]
         task.rule.abstain_below = threshold
-        self._display.open(name, task)
+        self._outputs.open(name, task)
 
 
-def configured(shelf: TaskManager | None) -> TaskManager:
-    """Return the node's shelf for a request, which is refused while there is none."""
-    if shelf is None:
+def _load_perception(files: Mapping[str, Path], settings: Settings) -> Perception:
+    """Load exactly these packs, of which there may be none yet."""
+    packs = {name: read_pack(file) for name, file in files.items()}
+    trunk = Trunk(Backbone(settings.backbone or None), OnnxEngine(settings.precision, settings.provider))
+    tasks = {name: Task.compile(files[name], pack, trunk) for name, pack in packs.items()}
+    return Perception(
+        tasks, trunk, threads=settings.threads, boxes=settings.own_boxes, max_objects=settings.max_objects
+    )
+
+
+def configured(manager: TaskManager | None) -> TaskManager:
+    """Return the node's task manager for a request, which is refused while there is none."""
+    if manager is None:
         raise SmtlError("The node is not configured. Use `ros2 lifecycle set NODE configure`.")
-    return shelf
+    return manager

@@ -16,6 +16,7 @@ from smtl_perception.errors import SmtlError
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import explanation
 from smtl_perception.ros.worker import ProcessedFrame
+from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.answers import ObjectsAnswer
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _WAITING_FRAMES = 4
 _DEPTH_PATIENCE_S = 1.5
 
 
-class Recorder:
+class TeachingRecorder:
     """Runs until it is ended, its time is up or the showing is full, and then learns."""
 
     def __init__(
@@ -38,19 +39,20 @@ class Recorder:
         settings: Settings,
         seconds: float,
         run: Callable[[Path], None],
-        ended: Callable[[Recorder], None],
+        ended: Callable[[TeachingRecorder], None],
     ) -> None:
         self.task, self.showing = task, showing
         self.outcome, self.failure = "", False
+        self._per_box = KINDS[showing.kind].per_box
         self._run_pack, self._ended = run, ended
-        self._finder = ObjectFinder(settings.boxes.replace("detector", "auto"), settings.max_objects)
+        self._finder = ObjectFinder(settings.own_boxes, settings.max_objects)
         self._deadline_s = time.monotonic() + (seconds or LONGEST_S)
         self._waiting: deque[ProcessedFrame] = deque(maxlen=_WAITING_FRAMES)
         self._changed = Condition()
         self._learn = True
         self._arrived = self._with_object = 0
         self._has_detector = False
-        self._thread = Thread(target=self._work, name="teaching", daemon=True)
+        self._thread = Thread(target=self._record, name="teaching", daemon=True)
         self.start = self._thread.start
 
     @property
@@ -58,12 +60,12 @@ class Recorder:
         """Whether there is no outcome yet."""
         return self._thread.is_alive()
 
-    def see(self, seen: ProcessedFrame) -> None:
+    def observe(self, processed: ProcessedFrame) -> None:
         """Take a frame, at once. When frames come faster than they are kept, the oldest gives way."""
-        is_own_sort = seen.per_box if self.showing.kind == "objects" else seen.whole_frame
+        is_for_this_kind = processed.per_box if self._per_box else processed.whole_frame
         with self._changed:
-            if is_own_sort and time.monotonic() < self._deadline_s:
-                self._waiting.append(seen)
+            if is_for_this_kind and time.monotonic() < self._deadline_s:
+                self._waiting.append(processed)
                 self._changed.notify()
 
     def end(self, *, learn: bool) -> None:
@@ -73,11 +75,11 @@ class Recorder:
             self._changed.notify()
         self._thread.join()
 
-    def _work(self) -> None:
+    def _record(self) -> None:
         try:
             with self.showing:
-                for seen in self._alike_in_depth():
-                    self._offer(seen)
+                for processed in self._frames_with_consistent_depth():
+                    self._offer(processed)
                     if self.showing.is_full:
                         break
                 self.outcome = self._finish() if self._learn else f"{self.showing.label!r} was not taught."
@@ -92,40 +94,40 @@ class Recorder:
                     self._changed.wait(left_s)
                 if not self._waiting or not self._learn:
                     return
-                seen = self._waiting.popleft()
+                processed = self._waiting.popleft()
             self._arrived += 1
-            yield seen
+            yield processed
 
-    def _alike_in_depth(self) -> Iterator[ProcessedFrame]:
+    def _frames_with_consistent_depth(self) -> Iterator[ProcessedFrame]:
         """Yield only frames with depth, if the camera has any: the others would give other boxes."""
         held: list[ProcessedFrame] = []
         has_depth, decided_s = False, math.inf
-        for seen in self._frames():
+        for processed in self._frames():
             decided_s = min(decided_s, time.monotonic() + _DEPTH_PATIENCE_S)
-            if seen.frame.depth_m is not None:
+            if processed.frame.depth_m is not None:
                 has_depth, held = True, []
-                yield seen
+                yield processed
             elif not has_depth:
-                held.append(seen)
+                held.append(processed)
                 if time.monotonic() >= decided_s:
                     yield from held
                     held = []
         yield from held if self._learn else ()
 
-    def _offer(self, seen: ProcessedFrame) -> None:
-        if self.showing.kind != "objects":
-            self.showing.add(seen.frame)
-        elif box := most_central(self._boxes(seen), seen.frame.size):
+    def _offer(self, processed: ProcessedFrame) -> None:
+        if not self._per_box:
+            self.showing.add(processed.frame)
+        elif box := most_central(self._boxes(processed), processed.frame.size):
             self._with_object += 1
-            self.showing.add(seen.frame, box)
+            self.showing.add(processed.frame, box)
 
-    def _boxes(self, seen: ProcessedFrame) -> list[Box]:
+    def _boxes(self, processed: ProcessedFrame) -> list[Box]:
         """Return the boxes that the task will be asked about, though no task may have asked for them yet."""
-        for answer in seen.result.tasks.values():
+        for answer in processed.result.tasks.values():
             if isinstance(answer, ObjectsAnswer) and answer.status == "known":
                 self._has_detector |= answer.boxes == "given"
                 return [found.box for found in answer.objects]
-        detections = None if self._has_detector else self._finder.find(seen.frame)[1]
+        detections = None if self._has_detector else self._finder.find(processed.frame)[1]
         return [detection.box for detection in detections or []]
 
     def _finish(self) -> str:
@@ -135,7 +137,7 @@ class Recorder:
                 "No frames arrived, so nothing was taught. Check that the camera runs and that the node is "
                 "active; the node's log says what it lacks."
             )
-        if showing.kind == "objects" and not self._with_object:
+        if self._per_box and not self._with_object:
             raise SmtlError(
                 f"No object was found in {self._arrived} frames, so nothing was taught. Stand it on a table "
                 "or the floor, or start the node with boxes:=image."

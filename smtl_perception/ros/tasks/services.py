@@ -16,7 +16,7 @@ from smtl_perception.ros.throttled_log import explanation
 from smtl_perception.srv import ListTasks, LoadTask, UnloadTask
 
 
-class SlowServices:
+class BackgroundServices:
     """Services whose handlers run in turn on another thread, so that the executor goes on taking frames."""
 
     def __init__(self, node: Node) -> None:
@@ -39,6 +39,7 @@ class SlowServices:
             executor = self._node.executor
             done = Future(executor=executor)
             job = self._thread.submit(respond, request, response)
+            # Awaiting frees the executor, which sleeps until it is woken to send the response.
             job.add_done_callback(lambda _: (done.set_result(None), executor.wake()))
             await done
             return job.result()
@@ -50,8 +51,8 @@ class SlowServices:
         self._thread.shutdown(cancel_futures=True)
 
 
-def add_task_services(services: SlowServices, current: Callable[[], TaskManager | None]) -> None:
-    """Offer the three services for whichever shelf the node has at the time."""
+def add_task_services(services: BackgroundServices, current: Callable[[], TaskManager | None]) -> None:
+    """Offer the three services for whichever task manager the node has at the time."""
 
     def list_tasks(_: Any) -> Any:
         if (found := current()) is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from rclpy.exceptions import InvalidServiceNameException
@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.context import ros_context
+from smtl_perception.ros.context import client_node
 from smtl_perception.srv import Teach
 
 _DISCOVERY_S = 8.0
@@ -66,11 +66,10 @@ class TeachClient:
 @contextmanager
 def connected(target: str) -> Iterator[TeachClient]:
     """Find the node of that name."""
-    with ExitStack() as stack:
-        context = stack.enter_context(ros_context(["--ros-args", "--disable-external-lib-logs"]))
-        node = Node("smtl_teach", context=context, start_parameter_services=False)
-        stack.callback(node.destroy_node)
-        executor = SingleThreadedExecutor(context=context)
-        stack.callback(executor.shutdown)
+    with client_node("smtl_teach") as node:
+        executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
-        yield TeachClient(node, executor, target)
+        try:
+            yield TeachClient(node, executor, target)
+        finally:
+            executor.shutdown()

@@ -9,28 +9,29 @@ from typing import TYPE_CHECKING, Any
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.tasks.manager import TaskManager, configured
-from smtl_perception.ros.tasks.recorder import LONGEST_S, Recorder
+from smtl_perception.ros.tasks.recorder import LONGEST_S, TeachingRecorder
 from smtl_perception.ros.throttled_log import printable
 from smtl_perception.ros.worker import Observer
 from smtl_perception.srv import Teach
+from smtl_perception.tasks import KINDS
 
 if TYPE_CHECKING:
     from smtl_perception.teaching.teacher import Teacher
 
 
-class Teaching:
+class TeachService:
     """One showing at a time. `handle` is slow, and is called from one thread that is not the executor's."""
 
     def __init__(
         self,
-        shelf: Callable[[], TaskManager | None],
+        manager: Callable[[], TaskManager | None],
         observers: list[Observer],
         observers_changed: Callable[[], None],
         logger: Any,
     ) -> None:
-        self._current_shelf, self._logger = shelf, logger
+        self._current_manager, self._logger = manager, logger
         self._observers, self._observers_changed = observers, observers_changed
-        self._recorder: Recorder | None = None
+        self._recorder: TeachingRecorder | None = None
 
     def handle(self, request: Any) -> Any:
         """Act on a request, and report the task's labels as they then are."""
@@ -59,13 +60,15 @@ class Teaching:
             raise SmtlError(
                 f"seconds is {request.seconds:g}; give up to {LONGEST_S:g}, or 0 to wait for STOP."
             )
-        teacher, settings = self._teacher(request.task), self._shelf().settings
+        teacher, settings = self._teacher(request.task), self._manager().settings
         showing = teacher.show(request.task, request.label, request.kind or None)
-        self._recorder = Recorder(request.task, showing, settings, request.seconds, self._run, self._ended)
-        self._observers.append(self._recorder.see)
+        self._recorder = TeachingRecorder(
+            request.task, showing, settings, request.seconds, self._run, self._ended
+        )
+        self._observers.append(self._recorder.observe)
         self._observers_changed()
         self._recorder.start()
-        how = "Drive through the room." if showing.kind == "place" else "Keep the object in the middle."
+        how = KINDS[showing.kind].how_to_show
         message = f"Teaching {request.task} ({showing.kind}) {showing.label!r}. {how}"
         if showing.dropped_labels:
             dropped = ", ".join(map(repr, showing.dropped_labels))
@@ -85,15 +88,15 @@ class Teaching:
 
     def _forget(self, request: Any) -> tuple[str, dict[str, int]]:
         self._require_idle()
-        teacher, shelf = self._teacher(request.task), self._shelf()
+        teacher, manager = self._teacher(request.task), self._manager()
         teacher.forget(request.task, request.label)
         message = f"{request.task} has forgotten {request.label!r}."
         if (pack := teacher.pack_of(request.task)).exists():
             self._run(pack)
         else:
             message += " That was its last label, so the task is gone."
-            if shelf.file_of(request.task):
-                shelf.retire(request.task)
+            if manager.file_of(request.task):
+                manager.retire(request.task)
         self._logger.info(message)
         return message, teacher.labels(request.task)
 
@@ -108,11 +111,11 @@ class Teaching:
 
     def _run(self, pack: Path) -> None:
         # A node that was cleaned up during the showing finds the pack when it is configured again.
-        if shelf := self._current_shelf():
-            shelf.load(str(pack))
+        if manager := self._current_manager():
+            manager.load(str(pack))
 
-    def _ended(self, recorder: Recorder) -> None:
-        self._observers.remove(recorder.see)
+    def _ended(self, recorder: TeachingRecorder) -> None:
+        self._observers.remove(recorder.observe)
         if recorder.failure:
             self._logger.warning(recorder.outcome)
         else:
@@ -125,27 +128,27 @@ class Teaching:
                 "with `smtl teach --cancel`."
             )
 
-    def _shelf(self) -> TaskManager:
-        return configured(self._current_shelf())
+    def _manager(self) -> TaskManager:
+        return configured(self._current_manager())
 
     def _teachers(self) -> list[Teacher]:
         # Fitting takes a while to import, which a node that is never taught need not pay.
         from smtl_perception.teaching.teacher import Teacher
 
-        shelf = self._shelf()
-        if not shelf.folders.folders:
+        manager = self._manager()
+        if not manager.folders.folders:
             raise SmtlError(
                 "The node has no task folder to keep what it is taught. Make one, and start the node with "
                 "tasks:=FOLDER, or with tasks:=FOLDER,builtin to keep the built-in tasks."
             )
-        return [Teacher(folder, shelf.perception.trunk) for folder in shelf.folders.folders]
+        return [Teacher(folder, manager.perception.trunk) for folder in manager.folders.folders]
 
     def _teacher(self, task: str) -> Teacher:
         """Find the folder that has the task; a new task goes into the first."""
-        shelf, teachers = self._shelf(), self._teachers()
-        running = shelf.file_of(task)
+        manager, teachers = self._manager(), self._teachers()
+        running = manager.file_of(task)
         holders = [t for t in teachers if t.pack_of(task).exists() or task in t.tasks()]
-        if not holders and (away := [t.folder for t in teachers if shelf.folders.is_away(t.folder)]):
+        if not holders and (away := [t.folder for t in teachers if manager.folders.is_away(t.folder)]):
             raise SmtlError(
                 f"The task folder {away[0]} is missing or not mounted, and may hold {task}. Bring it back."
             )

@@ -1,6 +1,6 @@
 import pytest
 
-from smtl_perception.ros.input.health import InputState, Interval, diagnose
+from smtl_perception.ros.input.health import InputInterval, InputState, diagnose
 from smtl_perception.ros.settings import Settings
 
 NOW_S = 1000.0
@@ -13,7 +13,7 @@ def problems(settings=None, interval=(), **changes):
         )
         for name in ("rgb", "depth", "camera_info", "detections")
     }
-    healthy = Interval(inputs, 2.0, NOW_S, paired=60, matched=60)
+    healthy = InputInterval(inputs, 2.0, NOW_S, paired=60, matched=60)
     return list(diagnose(healthy._replace(**dict(interval)), Settings.of(settings or {})).values())
 
 

@@ -1,5 +1,6 @@
 from array import array
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,7 +22,9 @@ def test_an_image_is_read_whole_in_either_byte_order_or_refused(frame_id, encodi
     stored = types.deserialize_cdr(serialize_message(image), name)
     content = bytes(types.serialize_cdr(stored, name, little_endian=little))
     assert SerialisedMessage.of(content, Image)[2:4] == (12, frame_id)
-    found = vars(SerialisedMessage.of(content, Image).open())
+    read = SerialisedMessage.of(content, Image).deserialise()
+    assert np.shares_memory(read.data, np.frombuffer(content, np.uint8)) or not little
+    found = {field: getattr(read, field) for field in Image.get_fields_and_field_types()}
     assert Image(**found | {"data": array("B", bytes(found["data"]))}) == image
     with pytest.raises(SmtlError, match="cut off"):
-        SerialisedMessage.of(content[:-lost], Image).open()
+        SerialisedMessage.of(content[:-lost], Image).deserialise()

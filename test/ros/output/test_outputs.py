@@ -41,19 +41,21 @@ needs_vision = pytest.mark.skipif(
 
 
 def test_views_are_drawn_only_for_a_subscriber(peer, table_view):
-    seen = ProcessedFrame(table_view[0], Result(1.0, {"parts": PARTS, "room": ROOM}), HEADER)
-    views, latest = (
+    processed = ProcessedFrame(table_view[0], Result(1.0, {"parts": PARTS, "room": ROOM}), HEADER)
+    visualiser, latest = (
         Visualiser(peer.node),
-        {name: (answer, HEADER) for name, answer in seen.result.tasks.items()},
+        {name: (answer, HEADER) for name, answer in processed.result.tasks.items()},
     )
-    views.show(seen, latest)
-    assert not any(thread.name.startswith("views") for thread in threading.enumerate())
+    visualiser.show(processed, latest)
+    assert not any(thread.name.startswith("visualiser") for thread in threading.enumerate())
     images, arrays = peer.collect(Image, "~/annotated"), peer.collect(MarkerArray, "~/markers")
-    early = seen._replace(header=Header(frame_id="ahead of its detections"), per_box=False)
-    peer.until(lambda: images and arrays, lambda: [views.show(each, latest) for each in (early, seen)])
-    views.close()
+    early = processed._replace(header=Header(frame_id="ahead of its detections"), per_box=False)
+    peer.until(
+        lambda: images and arrays, lambda: [visualiser.show(each, latest) for each in (early, processed)]
+    )
+    visualiser.close()
     assert images[0].header == HEADER
-    assert (decode_colour(images[0]) == annotate(seen.frame.rgb, seen.result)).all()
+    assert (decode_colour(images[0]) == annotate(processed.frame.rgb, processed.result)).all()
     first, cube, *others = arrays[0].markers
     assert (first.action, cube.header, cube.pose.position.z, cube.scale.y) == (
         Marker.DELETEALL,

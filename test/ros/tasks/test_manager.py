@@ -23,105 +23,105 @@ def folder(tmp_path, colour_only_pack):
 
 
 @pytest.fixture
-def open_shelf():
-    display = SimpleNamespace(open=lambda *_: None, remove=lambda _: None)
+def open_manager():
+    outputs = SimpleNamespace(open=lambda *_: None, remove=lambda _: None)
     times_s = count(step=10 * PATIENCE_S)
 
     def opened(tasks):
-        shelf = TaskManager(Settings.of({"tasks": str(tasks)}), display, logging.getLogger())
-        stack.callback(shelf.close)
-        shelf.glance = lambda: [shelf.poll(now_s) for now_s in [next(times_s)] * 2]
-        shelf.settle = lambda: (shelf.glance(), shelf.glance())
-        return shelf
+        manager = TaskManager(Settings.of({"tasks": str(tasks)}), outputs, logging.getLogger())
+        stack.callback(manager.close)
+        manager.glance = lambda: [manager.poll(now_s) for now_s in [next(times_s)] * 2]
+        manager.settle = lambda: (manager.glance(), manager.glance())
+        return manager
 
     with ExitStack() as stack:
         yield opened
 
 
 @pytest.fixture
-def shelf(open_shelf, folder):
-    return open_shelf(folder)
+def manager(open_manager, folder):
+    return open_manager(folder)
 
 
-def test_a_pack_that_is_being_copied_in_makes_no_noise(shelf, folder, caplog):
+def test_a_pack_that_is_being_copied_in_makes_no_noise(manager, folder, caplog):
     content = (folder / "light.safetensors").read_bytes()
     for name in (".hidden.safetensors", "notes.txt", "new.safetensors.part"):
         (folder / name).write_bytes(b"?")
     (folder / "frames.safetensors").mkdir()
     for end in (0, 100, len(content) - 1, len(content)):
-        assert list(shelf.perception.tasks) == ["light"]
+        assert list(manager.perception.tasks) == ["light"]
         (folder / "new.safetensors").write_bytes(content[:end])
-        shelf.glance()
-    running = shelf.perception.tasks
-    shelf.settle()
-    assert (list(running), caplog.messages, shelf.problems()) == (["light", "new"], [], [])
-    assert shelf.perception.tasks is running
+        manager.glance()
+    running = manager.perception.tasks
+    manager.settle()
+    assert (list(running), caplog.messages, manager.problems()) == (["light", "new"], [], [])
+    assert manager.perception.tasks is running
 
 
-def test_a_bad_replacement_is_refused_once_and_a_good_one_is_taken(shelf, folder, caplog):
-    old, file = shelf.perception.tasks["light"], folder / "light.safetensors"
+def test_a_bad_replacement_is_refused_once_and_a_good_one_is_taken(manager, folder, caplog):
+    old, file = manager.perception.tasks["light"], folder / "light.safetensors"
     content = file.read_bytes()
     file.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
-    shelf.settle()
-    shelf.settle()
-    assert shelf.perception.tasks["light"] is old
-    assert caplog.messages == shelf.problems()
+    manager.settle()
+    manager.settle()
+    assert manager.perception.tasks["light"] is old
+    assert caplog.messages == manager.problems()
     assert ["light runs on as it was" in text and "checksum" in text for text in caplog.messages] == [True]
     file.write_bytes(content)
-    shelf.glance()
-    assert (shelf.perception.tasks["light"] is old, shelf.problems()) == (False, [])
+    manager.glance()
+    assert (manager.perception.tasks["light"] is old, manager.problems()) == (False, [])
 
 
-def test_deleting_a_pack_unloads_it_but_losing_the_folder_does_not(shelf, folder):
+def test_deleting_a_pack_unloads_it_but_losing_the_folder_does_not(manager, folder):
     away = folder.rename(folder.with_name("away"))
-    shelf.settle()
-    assert list(shelf.perception.tasks) == ["light"]
+    manager.settle()
+    assert list(manager.perception.tasks) == ["light"]
     away.rename(folder)
-    shelf.glance()
+    manager.glance()
     (folder / "light.safetensors").unlink()
-    shelf.glance()
-    assert list(shelf.perception.tasks) == ["light"]
-    shelf.glance()
-    assert not shelf.perception.tasks
+    manager.glance()
+    assert list(manager.perception.tasks) == ["light"]
+    manager.glance()
+    assert not manager.perception.tasks
 
 
 @pytest.mark.parametrize("word", ["builtin", "builtin/scene"])
-def test_a_built_in_task_comes_back_when_the_pack_in_its_place_is_deleted(open_shelf, folder, word):
+def test_a_built_in_task_comes_back_when_the_pack_in_its_place_is_deleted(open_manager, folder, word):
     own = (folder / "light.safetensors").rename(folder / "scene.safetensors")
-    shelf = open_shelf(f"{folder},{word}")
-    shelf.load("scene")
-    labels = shelf.perception.tasks["scene"].header.labels
-    assert shelf.file_of("scene") == own
+    manager = open_manager(f"{folder},{word}")
+    manager.load("scene")
+    labels = manager.perception.tasks["scene"].header.labels
+    assert manager.file_of("scene") == own
     own.unlink()
-    shelf.settle()
-    assert (shelf.file_of("scene"), shelf.problems()) == (None, [])
-    assert shelf.perception.tasks["scene"].header.labels != labels
-    shelf.unload("scene")
-    assert (shelf.available(), shelf.load("scene")) == (["scene"], "scene")
+    manager.settle()
+    assert (manager.file_of("scene"), manager.problems()) == (None, [])
+    assert manager.perception.tasks["scene"].header.labels != labels
+    manager.unload("scene")
+    assert (manager.available(), manager.load("scene")) == (["scene"], "scene")
 
 
-def test_a_built_in_task_that_was_not_asked_for_stays_off(open_shelf, folder):
+def test_a_built_in_task_that_was_not_asked_for_stays_off(open_manager, folder):
     own = (folder / "light.safetensors").rename(folder / "scene.safetensors")
-    shelf = open_shelf(folder)
+    manager = open_manager(folder)
     own.unlink()
-    shelf.settle()
-    assert not shelf.perception.tasks
+    manager.settle()
+    assert not manager.perception.tasks
 
 
-def test_an_unloaded_task_stays_off_and_a_spare_can_be_loaded(shelf):
-    shelf.unload("light")
-    assert shelf.load("spare/other.safetensors") == "other"
-    shelf.settle()
-    assert (list(shelf.perception.tasks), shelf.available()) == (["other"], ["light"])
+def test_an_unloaded_task_stays_off_and_a_spare_can_be_loaded(manager):
+    manager.unload("light")
+    assert manager.load("spare/other.safetensors") == "other"
+    manager.settle()
+    assert (list(manager.perception.tasks), manager.available()) == (["other"], ["light"])
 
 
-def test_odd_files_are_named_and_stop_no_other(shelf, folder):
+def test_odd_files_are_named_and_stop_no_other(manager, folder):
     (folder / "link.safetensors").symlink_to(folder.parent / "outside.safetensors")
     for name in ("my task", "markers", os.fsdecode(b"\xff"), "z"):
         shutil.copy(folder / "light.safetensors", folder / f"{name}.safetensors")
-    shelf.settle()
-    assert list(shelf.perception.tasks) == ["light", "z"]
-    text = " ".join(shelf.problems()).encode()
+    manager.settle()
+    assert list(manager.perception.tasks) == ["light", "z"]
+    text = " ".join(manager.problems()).encode()
     assert all(words in text for words in (b"leads out", b"my_task.safetensors", b"task_markers"))
 
 
@@ -152,24 +152,24 @@ def test_links_that_were_there_at_the_start_are_the_owners_choice(folder):
     assert TaskFolders([folder]).find("link") == folder / "link.safetensors"
 
 
-def test_a_drive_that_leaves_an_empty_mount_point_stops_no_task(open_shelf, folder):
+def test_a_drive_that_leaves_an_empty_mount_point_stops_no_task(open_manager, folder):
     mount = folder.with_name("mount")
     mount.symlink_to(folder)
-    shelf = open_shelf(mount)
+    manager = open_manager(mount)
     with TemporaryDirectory(dir="/dev/shm") as on_another_device:
         mount.unlink()
         mount.symlink_to(on_another_device)
-        shelf.settle()
-        assert list(shelf.perception.tasks) == ["light"]
+        manager.settle()
+        assert list(manager.perception.tasks) == ["light"]
 
 
-def test_a_task_whose_folder_is_away_is_not_taught_afresh(shelf, folder):
+def test_a_task_whose_folder_is_away_is_not_taught_afresh(manager, folder):
     pytest.importorskip("rclpy")
-    from smtl_perception.ros.tasks.teaching import Teach, Teaching
+    from smtl_perception.ros.tasks.teaching import Teach, TeachService
 
-    teaching = Teaching(lambda: shelf, [], lambda: None, logging.getLogger())
+    teaching = TeachService(lambda: manager, [], lambda: None, logging.getLogger())
     folder.rename(folder.with_name("away"))
-    shelf.settle()
+    manager.settle()
     for task in ("light", "new"):
         with pytest.raises(SmtlError, match="missing or not mounted"):
             teaching.handle(Teach.Request(action=Teach.Request.START, task=task, label="Hall"))

@@ -14,7 +14,7 @@ if find_spec("rclpy") is None:
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.tasks.manager import TaskManager
-from smtl_perception.ros.tasks.teaching import Teaching
+from smtl_perception.ros.tasks.teaching import TeachService
 from smtl_perception.ros.worker import ProcessedFrame
 from smtl_perception.srv import Teach
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer, Result
@@ -25,34 +25,34 @@ def node(tmp_path):
     node = SimpleNamespace(observers=[], swaps=[])
     settings, logger = Settings.of({"tasks": str(tmp_path)}), logging.getLogger()
     display = SimpleNamespace(open=lambda *_: None)
-    teaching = Teaching(lambda: node.shelf, node.observers, lambda: None, logger)
+    teaching = TeachService(lambda: node.manager, node.observers, lambda: None, logger)
     node.call = lambda action, **fields: teaching.handle(Teach.Request(action=action, **fields))
     with closing(
         TaskManager(settings, display, logger, before_load=lambda: node.swaps.append(1))
-    ) as node.shelf:
+    ) as node.manager:
         yield node
         teaching.close()
 
 
-def seen(sample, stamp, answers=(), **sort):
+def processed(sample, stamp, answers=(), **sort):
     return ProcessedFrame(replace(sample.load(), stamp=stamp), Result(stamp, dict(answers)), None, **sort)
 
 
 def test_a_room_is_not_shown_again_by_a_detectors_late_frames(node, drive):
     node.call(Teach.Request.START, task="rooms", label="Hall")
     for index in range(2):
-        node.observers[0](seen(drive[4 * index + 3], 10.0 + index, per_box=False))
-        node.observers[0](seen(drive[4 * index], 9.5 + index, whole_frame=False))
+        node.observers[0](processed(drive[4 * index + 3], 10.0 + index, per_box=False))
+        node.observers[0](processed(drive[4 * index], 9.5 + index, whole_frame=False))
     assert list(node.call(Teach.Request.STOP).frames) == [2]
-    assert (list(node.shelf.perception.tasks), node.swaps) == (["rooms"], [1])
+    assert (list(node.manager.perception.tasks), node.swaps) == (["rooms"], [1])
 
 
 def test_an_object_waits_for_the_detectors_box_and_outlasts_a_cleanup(node, table_view, tmp_path):
     sample, box = table_view[1][0], (10, 20, 60, 90)
     detected = ObjectsAnswer("objects", "known", [ObjectAnswer(box, "known", "cup", 1, None)], "given")
     node.call(Teach.Request.START, task="objects", label="mug")
-    node.observers[0](seen(sample, 1.0, per_box=False))
-    node.observers[0](seen(sample, 1.0, {"other": detected}, whole_frame=False))
-    node.shelf = None
+    node.observers[0](processed(sample, 1.0, per_box=False))
+    node.observers[0](processed(sample, 1.0, {"other": detected}, whole_frame=False))
+    node.manager = None
     assert node.call(Teach.Request.STOP).labels == ["mug"]
     assert [kept.box for kept in read_dataset(tmp_path / "objects.taught")] == [box]
