@@ -21,13 +21,8 @@ MAX_BYTES = 256 << 20
 _MAX_LINE = 1 << 20
 _HEADER_WITHIN_ROWS = 20
 _MAYBE_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,])\d{3}")
-# What spreadsheets save for a formula that failed. Most translations end in ! or ?, as #REF! does.
-_FORMULA_ERROR = re.compile(
-    r"#(N/[ABD]|N\.A\.|NV|I/T|\u041d/\u0414|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA"
-    r"|[¡¿]?[A-ZÀ-Ž\u0410-\u042f][A-ZÀ-Ž\u0410-\u042f_./0]{1,20}[!?])\Z|Err:[57]\d\d\Z"
-)
 # Apostrophes count, so that text which really starts with one is read back whole.
-_NEEDS_APOSTROPHE = re.compile(rf"'*([=+\-@]|{_FORMULA_ERROR.pattern})")
+_NEEDS_APOSTROPHE = re.compile(r"'*[=+\-@]")
 _log = logging.getLogger(__name__)
 
 
@@ -39,8 +34,6 @@ class CsvRow:
     line: int
     cells: dict[str, str]
     values: list[str]
-    # The cells as they were saved, with any apostrophe that marks one as text.
-    saved: list[str]
 
     def error(self, message: str) -> SmtlError:
         """Return an error that points at this row."""
@@ -54,11 +47,6 @@ class CsvRow:
         """Return the label, spelt as every source of labels spells it."""
         if not (label := normal_text(self.text("label") or "")):
             raise self.error("label is empty. Fill it in, or remove the row.")
-        if _FORMULA_ERROR.match(self.saved[self.table.columns.index("label")]):
-            raise self.error(
-                f"the label {label} is a spreadsheet's formula error. Correct the formula, "
-                f"or write '{label} if that is the label."
-            )
         if not is_one_line(label):
             raise self.error(f"the label {label!r} holds a control character. Remove it.")
         return label
@@ -114,7 +102,7 @@ class CsvTable:
             values = list(map(_unescaped, saved))
             if [value.lower() for value in values] == self.columns:
                 continue
-            row = CsvRow(self, line, dict(zip(self.columns, values, strict=False)), values, saved)
+            row = CsvRow(self, line, dict(zip(self.columns, values, strict=False)), values)
             if any(values[len(self.columns) :]):
                 raise row.error(f"there are more cells than columns. Quote values with {self._delimiter!r}.")
             if any(self._swallows_rows(index, value) for index, value in enumerate(values) if "\n" in value):

@@ -205,16 +205,6 @@ def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
     assert [(row.text("label"), *row.numbers("time")) for row in table] == rows
 
 
-@pytest.mark.parametrize(
-    "error",
-    ["#N/A", "#REF!", "#DIV/0!", "#NAME?", "#VALUE!", "#NV", "#BEZUG!", "#¡VALOR!", "#ЗНАЧ!", "Err:502"],
-)
-def test_a_formula_error_is_no_label_unless_it_is_marked_as_text(read, error):
-    with pytest.raises(SmtlError, match=r"line 3: the label .* is a spreadsheet's formula error"):
-        read(CLEAN.replace("Hall", error))
-    assert read(CLEAN.replace("Hall", text_cell(error)))[1].label == error
-
-
-@pytest.mark.parametrize("label", ["#1", "#red", "#B2", "N/A", "#N/A room", "STOP!"])
+@pytest.mark.parametrize("label", ["#N/A", "#STOP!", "#1", "#red", "#B2", "N/A", "#N/A room", "STOP!"])
 def test_a_label_may_resemble_a_formula_error(read, label):
     assert read(CLEAN.replace("Hall", label))[1].label == label
