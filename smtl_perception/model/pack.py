@@ -1,4 +1,4 @@
-"""The pack: one task in one safetensors file. docs/pack-format.md is its specification."""
+"""The pack: one task in one safetensors file. docs/reference/pack-format.md is its specification."""
 
 from __future__ import annotations
 
