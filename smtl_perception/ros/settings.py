@@ -20,33 +20,32 @@ TASK_PREFIX = "task."
 _TRANSPORTS = ("auto", "raw", "compressed")
 
 
-def _about(
+def _parameter(
+    default: Any,
     description: str,
     *,
     choices: tuple[str, ...] = (),
     within: tuple[float, ...] = (),
     live: bool = False,
     form: str = "a path",
-) -> dict[str, Any]:
-    """A parameter that is not `live` can change only while the node is unconfigured."""
-    return {"description": description, "choices": choices, "within": within, "live": live, "form": form}
+) -> Any:
+    """Define a parameter. One that is not `live` can change only while the node is unconfigured."""
+    about = {"description": description, "choices": choices, "within": within, "live": live, "form": form}
+    return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True)
 class TaskSettings:
     """The parameters task.<name>.*, which may be set before that task is loaded."""
 
-    max_rate_hz: float = field(
-        default=0.0,
-        metadata=_about("The most answers a second; 0 answers every frame.", within=(0.0, 1000.0), live=True),
+    max_rate_hz: float = _parameter(
+        0.0, "The most answers a second; 0 answers every frame.", within=(0.0, 1000.0), live=True
     )
-    abstain_below: float = field(
-        default=-1.0,
-        metadata=_about(
-            "The confidence up to which the task abstains; if negative, the pack or the points decide.",
-            within=(-1.0, 1.0),
-            live=True,
-        ),
+    abstain_below: float = _parameter(
+        -1.0,
+        "The confidence up to which the task abstains; if negative, the pack or the points decide.",
+        within=(-1.0, 1.0),
+        live=True,
     )
 
 
@@ -54,94 +53,66 @@ class TaskSettings:
 class Settings:
     """Every parameter's checked value."""
 
-    tasks: tuple[str, ...] = field(
-        default=(),
-        metadata=_about("Packs or folders: a list, or one string with commas. If empty, the built-in tasks."),
+    tasks: tuple[str, ...] = _parameter(
+        (), "Packs or folders: a list, or one string with commas. If empty, the built-in tasks."
     )
-    camera: str = field(
-        default="none",
-        metadata=_about(
-            "The driver whose topics are read, unless they are remapped.", choices=tuple(CAMERAS), live=True
-        ),
+    camera: str = _parameter(
+        "none",
+        "The driver whose topics are read, unless they are remapped.",
+        choices=tuple(CAMERAS),
+        live=True,
     )
-    threads: int = field(default=2, metadata=_about("Threads for all tasks together.", within=(1, 256)))
-    precision: str = field(
-        default="auto",
-        metadata=_about(
-            "The arithmetic; auto is int8 on the processor, else fp32.", choices=("auto", "int8", "fp32")
-        ),
+    threads: int = _parameter(2, "Threads for all tasks together.", within=(1, 256))
+    precision: str = _parameter(
+        "auto", "The arithmetic; auto is int8 on the processor, else fp32.", choices=("auto", "int8", "fp32")
     )
-    provider: str = field(
-        default="cpu",
-        metadata=_about(
-            "The ONNX Runtime provider, such as cuda. Only cpu is tested.", form="a provider's name"
-        ),
+    provider: str = _parameter(
+        "cpu", "The ONNX Runtime provider, such as cuda. Only cpu is tested.", form="a provider's name"
     )
-    boxes: str = field(
-        default="auto",
-        metadata=_about(
-            "Where boxes come from; auto takes a detector's while one publishes.",
-            choices=("auto", "depth", "image", "detector"),
-        ),
+    boxes: str = _parameter(
+        "auto",
+        "Where boxes come from; auto takes a detector's while one publishes.",
+        choices=("auto", "depth", "image", "detector"),
     )
-    max_objects: int = field(
-        default=MAX_OBJECTS,
-        metadata=_about(
-            "The most objects in a frame: the largest, or a detector's surest.", within=(1, MAX_BOXES)
-        ),
+    max_objects: int = _parameter(
+        MAX_OBJECTS,
+        "The most objects in a frame: the largest, or a detector's surest.",
+        within=(1, MAX_BOXES),
     )
-    backbone: str = field(
-        default="", metadata=_about("The ResNet-18 weights file; if empty, it is downloaded once.")
+    backbone: str = _parameter("", "The ResNet-18 weights file; if empty, it is downloaded once.")
+    right_points: float = _parameter(1.0, "What a right room is worth.", within=(0.001, 1000.0), live=True)
+    wrong_points: float = _parameter(
+        -0.5,
+        "What a wrong room is worth. Place tasks answer when that pays more than 0.",
+        within=(-1000.0, 0.0),
+        live=True,
     )
-    right_points: float = field(
-        default=1.0, metadata=_about("What a right room is worth.", within=(0.001, 1000.0), live=True)
+    pairing_slop_s: float = _parameter(
+        SLOP_S, "The most that a pair's stamps may differ.", within=(0.0, 1.0), live=True
     )
-    wrong_points: float = field(
-        default=-0.5,
-        metadata=_about(
-            "What a wrong room is worth. Place tasks answer when that pays more than 0.",
-            within=(-1000.0, 0.0),
-            live=True,
-        ),
+    pairing_wait_s: float = _parameter(
+        WAIT_S, "The longest that colour waits for its depth.", within=(0.0, 2.0), live=True
     )
-    pairing_slop_s: float = field(
-        default=SLOP_S,
-        metadata=_about("The most that a pair's stamps may differ.", within=(0.0, 1.0), live=True),
+    detector_wait_s: float = _parameter(
+        1.0, "The longest that a frame waits for its detections.", within=(0.01, 10.0), live=True
     )
-    pairing_wait_s: float = field(
-        default=WAIT_S,
-        metadata=_about("The longest that colour waits for its depth.", within=(0.0, 2.0), live=True),
+    rgb_transport: str = _parameter(
+        "auto", "Read rgb or rgb/compressed; auto prefers raw.", choices=_TRANSPORTS, live=True
     )
-    detector_wait_s: float = field(
-        default=1.0,
-        metadata=_about("The longest that a frame waits for its detections.", within=(0.01, 10.0), live=True),
+    depth_transport: str = _parameter(
+        "auto",
+        "Read depth, depth/compressedDepth or neither; auto prefers raw.",
+        choices=(*_TRANSPORTS, "none"),
+        live=True,
     )
-    rgb_transport: str = field(
-        default="auto",
-        metadata=_about("Read rgb or rgb/compressed; auto prefers raw.", choices=_TRANSPORTS, live=True),
+    reliability: str = _parameter(
+        "auto",
+        "The subscriptions' reliability; auto matches each publisher.",
+        choices=("auto", "reliable", "best_effort"),
+        live=True,
     )
-    depth_transport: str = field(
-        default="auto",
-        metadata=_about(
-            "Read depth, depth/compressedDepth or neither; auto prefers raw.",
-            choices=(*_TRANSPORTS, "none"),
-            live=True,
-        ),
-    )
-    reliability: str = field(
-        default="auto",
-        metadata=_about(
-            "The subscriptions' reliability; auto matches each publisher.",
-            choices=("auto", "reliable", "best_effort"),
-            live=True,
-        ),
-    )
-    publish_tf: bool = field(
-        default=True, metadata=_about("Whether known objects get frames on /tf.", live=True)
-    )
-    autostart: bool = field(
-        default=True, metadata=_about("Whether the node configures and activates itself.")
-    )
+    publish_tf: bool = _parameter(True, "Whether known objects get frames on /tf.", live=True)
+    autostart: bool = _parameter(True, "Whether the node configures and activates itself.")
     per_task: Mapping[str, TaskSettings] = field(default_factory=dict)
 
     @classmethod
