@@ -3,8 +3,8 @@ from msgspec.structs import replace
 
 from smtl_perception.benchmark.triathlon import cell as cells
 from smtl_perception.benchmark.triathlon import serving
+from smtl_perception.benchmark.triathlon.cell import RESULT
 from smtl_perception.benchmark.triathlon.report import write_reports
-from smtl_perception.benchmark.triathlon.results import RESULT
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
 from smtl_perception.runtime.perception import Perception
@@ -90,5 +90,5 @@ def test_the_last_bit_of_an_earlier_tasks_answer_is_watched(plan_of, monkeypatch
 
 def test_an_output_folder_that_is_a_file_is_refused(plan_of, tmp_path):
     (tmp_path / "out").touch()
-    with pytest.raises(SmtlError, match="Choose another --out"):
+    with pytest.raises(SmtlError, match=r"out/report\.json: cannot write there"):
         run_plan(plan_of())

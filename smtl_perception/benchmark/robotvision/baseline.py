@@ -78,26 +78,22 @@ class _BaselineLearner:
     """Each round holds out a fold of the frames, and for the threshold a third of the rooms as well."""
 
     def __init__(self, training_set: TrainingSet, cache: FeatureCache) -> None:
-        self._training_set, self._features = training_set, cache.features
+        self._data, self._features = training_set, cache.features
         self._scaling = Scaling.of(cache.features, training_set.input)
         self._rooms = np.arange(len(training_set.labels))
         self._validation_drive = np.setdiff1d(training_set.validation, training_set.taught)
+        self._has_validation_drive = len(self._validation_drive) > 0
 
     def fit(self, rng: np.random.Generator) -> Baseline:
         trials = in_parallel(self._closed_set, _DECAYS)
         (factor, _), decay = min(zip(trials, _DECAYS, strict=True), key=lambda trial: trial[0][1])
         order = rng.permutation(self._rooms)
         # One room alone has no softmax, so of two rooms none can be hidden.
-        hidden = [
-            order[round_index::_ROUNDS] if len(order) > 2 else order[:0] for round_index in range(_ROUNDS)
-        ]
-        round_indices = range(_ROUNDS if self._has_validation_drive else FOLDS)
-        rounds = in_parallel(
-            lambda round_index: self._open_set(decay, round_index, hidden[round_index % _ROUNDS]),
-            round_indices,
-        )
+        hidden = [order[index::_ROUNDS] if len(order) > 2 else order[:0] for index in range(_ROUNDS)]
+        indices = range(_ROUNDS if self._has_validation_drive else FOLDS)
+        rounds = in_parallel(lambda index: self._open_set(decay, index, hidden[index % _ROUNDS]), indices)
         energies, unknown = map(np.concatenate, zip(*rounds, strict=True))
-        head = self._head(self._training_set.taught, self._rooms, decay)
+        head = self._head(self._data.taught, self._rooms, decay)
         if not unknown.any() or unknown.all():
             return Baseline(head, factor, -np.inf, 0.0)
         curve = fit_hits(energies - energies.mean(), unknown)
@@ -108,10 +104,8 @@ class _BaselineLearner:
 
     def _closed_set(self, decay: float) -> tuple[float, float]:
         """Return a weight decay's calibrating factor, and its loss on frames that were not learnt."""
-        rounds = [
-            self._round(decay, round_index, self._rooms)[1:]
-            for round_index in range(1 if self._has_validation_drive else _ROUNDS)
-        ]
+        count = 1 if self._has_validation_drive else _ROUNDS
+        rounds = [self._round(decay, index, self._rooms)[1:] for index in range(count)]
         logits, truth = map(np.concatenate, zip(*rounds, strict=True))
         taught = truth < len(self._rooms)
         return fit_temperature(logits[taught], truth[taught]) if taught.any() else (1.0, 0.0)
@@ -124,37 +118,31 @@ class _BaselineLearner:
 
     def _mean_energy(self, head: Linear, rooms: Array) -> float:
         """Return a head's mean energy in its own rooms. Dividing by it makes heads comparable."""
-        training_set = self._training_set
-        own = thinned(
-            training_set.taught[np.isin(training_set.truth[training_set.taught], rooms)], _MOST_SAMPLES
-        )
+        data = self._data
+        own = thinned(data.taught[np.isin(data.truth[data.taught], rooms)], _MOST_SAMPLES)
         return max(1e-6, -float(_energy(head(self._features[own, 0])).mean()))
-
-    @property
-    def _has_validation_drive(self) -> bool:
-        return len(self._validation_drive) > 0
 
     def _round(self, decay: float, round_index: int, rooms: Array) -> tuple[Linear, Array, Array]:
         """Return some rooms' head, and the logits and truth of the validation drive or of held-out views."""
-        training_set = self._training_set
+        data = self._data
         if self._has_validation_drive:
-            learning, held, views = training_set.taught, self._validation_drive, slice(0, 1)
+            learning, held, views = data.taught, self._validation_drive, slice(0, 1)
         else:
-            is_held = training_set.folds == round_index
+            is_held = data.folds == round_index
             # Augmented views stand in for another drive.
             learning, held, views = (
-                training_set.taught[~is_held],
-                training_set.taught[is_held],
+                data.taught[~is_held],
+                data.taught[is_held],
                 slice(1, None),
             )
         held = thinned(held, _MOST_SAMPLES)
         head = self._head(learning, rooms, decay)
         logits = head(self._features[held][:, views])
-        return head, logits.reshape(-1, len(rooms)), np.repeat(training_set.truth[held], logits.shape[1])
+        return head, logits.reshape(-1, len(rooms)), np.repeat(data.truth[held], logits.shape[1])
 
     def _head(self, members: Array, rooms: Array, decay: float) -> Linear:
         """Fit a multinomial logistic regression to every view of some rooms' frames."""
-        truth = self._training_set.truth
+        truth = self._data.truth
         members = thinned(members[np.isin(truth[members], rooms)], _MOST_SAMPLES)
         rows = np.concatenate([rows for _, rows in self._scaling.chunks(self._features, members)])
         targets = np.repeat(truth[members], self._features.shape[1])[:, None] == rooms

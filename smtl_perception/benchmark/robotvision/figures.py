@@ -78,13 +78,8 @@ def reliability(result: SetResult) -> bytes:
                 for weights in (None, confidences, np.array(right, float))
             )
             full = counts >= _LEAST_IN_BIN
-            curve.plot(
-                confidence_sums[full] / counts[full],
-                hits[full] / counts[full],
-                "o-",
-                color=colour,
-                label=method,
-            )
+            mean_confidences, accuracies = confidence_sums[full] / counts[full], hits[full] / counts[full]
+            curve.plot(mean_confidences, accuracies, "o-", color=colour, label=method)
             bars.bar((np.arange(_BINS) + 0.3 + 0.4 * index) / _BINS, counts, 0.4 / _BINS, color=colour)
         curve.set(title=TITLES[task], xlim=(0, 1.02), ylim=(-0.03, 1.03))
         bars.set(xlabel="confidence")

@@ -10,7 +10,6 @@ from smtl_perception.datasets.layouts import find_dataset, read_dataset
 from smtl_perception.datasets.layouts.robotvision import find_sequence, numbered_frames
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import with_times
-from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.robotvision import SETS
 from smtl_perception.training.options import Options, select_samples
@@ -34,11 +33,7 @@ class ContestPlan:
 
 
 def make_plan(
-    contest: Path | None,
-    sets: Mapping[str, Path | None],
-    test: Path | None,
-    options: Options,
-    fps: float = DEFAULT_FPS,
+    contest: Path | None, sets: Mapping[str, Path | None], test: Path | None, options: Options, fps: float
 ) -> ContestPlan:
     """Take the drives that are given, and the rest from the contest's folder."""
     training = {name: _resolved(path, contest) for name in SETS if (path := sets.get(name))}
@@ -46,7 +41,8 @@ def make_plan(
         if not contest.is_dir():
             raise SmtlError(f"{contest} is not a folder. Give the one that holds the contest's sequences.")
         training = training or {n: path for n in SETS if (path := find_sequence(contest, f"training_{n}"))}
-        test = _resolved(test, contest) if test else _default_test(contest)
+        test = test and _resolved(test, contest)
+        test = test or find_sequence(contest, "testing") or find_sequence(contest, "validation")
     if not training or not test:
         lacking = "testing or validation" if training else "training_easy or training_hard"
         raise SmtlError(
@@ -73,7 +69,3 @@ def make_plan(
 def _resolved(path: Path, contest: Path | None) -> Path:
     """Read a bare name, such as `validation`, as that sequence of the contest."""
     return (contest and len(path.parts) == 1 and find_sequence(contest, path.name)) or path
-
-
-def _default_test(contest: Path) -> Path | None:
-    return find_sequence(contest, "testing") or find_sequence(contest, "validation")

@@ -56,6 +56,5 @@ def write_outputs(
 
 def _submission(plan: ContestPlan, results: Mapping[str, SetResult], method: str, task: str) -> bytes:
     sets = (answers_of(result.guesses[method][task]) for result in results.values())
-    return format_results(
-        line for answers in sets for line in zip(plan.frames, answers, strict=True)
-    ).encode()
+    lines = (line for answers in sets for line in zip(plan.frames, answers, strict=True))
+    return format_results(lines).encode()

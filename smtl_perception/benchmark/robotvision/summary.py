@@ -73,9 +73,8 @@ def _scores(results: Sequence[SetResult]) -> dict[str, dict[str, dict[str, float
         return {"score": score, "share": score / (RIGHT_POINTS * len(truths))}
 
     def scored(method: str, task: str) -> dict[str, float]:
-        tally = ContestScore.of(
-            [a for result in results for a in answers_of(result.guesses[method][task])], truths
-        )
+        answers = [answer for result in results for answer in answers_of(result.guesses[method][task])]
+        tally = ContestScore.of(answers, truths)
         error = calibration_error(*confidences_and_hits(results, method, task))
         return points(tally.score) | tally._asdict() | {"calibration_error": error}
 

@@ -92,31 +92,24 @@ def _about_epochs(tasks: Summary) -> list[str]:
         for name, task in tasks.items()
         if (epochs := task["finetuned"]["epochs"]) < (full := KINDS[task["kind"]].paper.epochs)
     ]
-    return (
-        [f"Peers had fewer epochs than the paper's ({', '.join(short)}), and may gain from more."]
-        if short
-        else []
-    )
+    note = f"Peers had fewer epochs than the paper's ({', '.join(short)}), and may gain from more."
+    return [note] if short else []
 
 
 def _about_load(results: SpeedResults) -> list[str]:
-    cores = mean(
-        x.background_cores
-        for comparison in (*results.default, *results.paper)
-        for x in comparison.timings.values()
-    )
+    comparisons = (*results.default, *results.paper)
+    cores = mean(x.background_cores for comparison in comparisons for x in comparison.timings.values())
     busy = f"Other programs kept {cores:.1f} core(s) busy, which can distort every time. Rerun without them."
     return [busy] if cores > _QUIET_CORES else []
 
 
 def _described(path: Path) -> Summary:
     pack, training_time = read_pack(path), training_time_of(path)
+    streams = pack.header.input.streams
     return {
         "sha256": sha256_of(path),
         "method": pack.header.method,
-        "streams": [
-            f"{s.encoding} {s.width}x{s.height} to {s.stages[-1]}" for s in pack.header.input.streams
-        ],
+        "streams": [f"{s.encoding} {s.width}x{s.height} to {s.stages[-1]}" for s in streams],
         "par": pack.par,
         "epochs": pack.header.training.epochs,
         "training_s": training_time and training_time.wall_s,

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import cycle, islice
+from statistics import fmean
 from threading import Thread
 from typing import TypeVar
 
@@ -41,32 +42,13 @@ class SideTiming(msgspec.Struct, frozen=True):
     stages_ms: dict[str, float]
     background_cores: float
 
-    @classmethod
-    def of(
-        cls,
-        round_times: Sequence[RoundTimes],
-        memory_bytes: int,
-        stages_ms: dict[str, float],
-        busy_percent: list[float],
-    ) -> SideTiming:
-        """Pool the frames of every round."""
-        frames_ms = [1000 * frame_s for times in round_times for frame_s in times.frames_s]
-        p50_ms, p99_ms = np.percentile(frames_ms, [50, 99]).tolist()
-        processor_ms = 1000 * sum(times.processor_s for times in round_times) / len(frames_ms)
-        background_cores = float(np.mean(busy_percent)) / 100
-        return cls(
-            len(frames_ms), p50_ms, p99_ms, processor_ms, memory_bytes / 1e6, stages_ms, background_cores
-        )
-
 
 def trial_ms(candidates: Mapping[T, SideLoader], captures: Sequence[Capture], rounds: int) -> dict[T, float]:
     """Return each candidate's median frame time in a short trial, in this process."""
     some = list(islice(cycle(captures), _TRIAL_FRAMES))
     frames_s: dict[T, list[float]] = {key: [] for key in candidates}
     with ExitStack() as stack:
-        timers = {
-            key: stack.enter_context(closing(FrameTimer(load_side))) for key, load_side in candidates.items()
-        }
+        timers = {key: stack.enter_context(closing(FrameTimer(load))) for key, load in candidates.items()}
         for _ in range(rounds):
             for key, timer in timers.items():
                 frames_s[key] += timer.time_round(some).frames_s
@@ -77,25 +59,14 @@ def time_sides(
     title: str, sides: Mapping[str, SideLoader], captures: Sequence[Capture], rounds: int, progress: Progress
 ) -> dict[str, SideTiming]:
     """Time every frame once a round on each side, while the others sleep."""
-    round_times: dict[str, list[RoundTimes]] = {name: [] for name in sides}
-    busy_percent: dict[str, list[float]] = {name: [] for name in sides}
     with ExitStack() as stack:
-        workers = {name: stack.enter_context(closing(_TimerProcess(name, x))) for name, x in sides.items()}
-        for worker in workers.values():
-            worker.call(FrameTimer.time_round, captures[:1])
+        processes = {name: stack.enter_context(closing(_TimerProcess(name, x))) for name, x in sides.items()}
+        for process in processes.values():
+            process.call(FrameTimer.time_round, captures[:1])
         for _ in progress(title, range(rounds), rounds):
-            for name, worker in workers.items():
-                busy_percent[name].append(sum(psutil.cpu_percent(_REST_S, percpu=True)))
-                round_times[name].append(worker.call(FrameTimer.time_round, captures))
-        return {
-            name: SideTiming.of(
-                round_times[name],
-                worker.memory_bytes(),
-                worker.call(FrameTimer.stages_ms, captures),
-                busy_percent[name],
-            )
-            for name, worker in workers.items()
-        }
+            for process in processes.values():
+                process.add_round(captures)
+        return {name: process.timing(captures) for name, process in processes.items()}
 
 
 class _TimerProcess:
@@ -104,6 +75,8 @@ class _TimerProcess:
     def __init__(self, name: str, load_side: SideLoader) -> None:
         self._name, self._load_side = name, load_side
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+        self._rounds: list[RoundTimes] = []
+        self._busy_cores: list[float] = []
 
     def call(self, method: Callable[..., T], captures: Sequence[Capture]) -> T:
         try:
@@ -111,8 +84,18 @@ class _TimerProcess:
         except BrokenExecutor as error:
             raise SmtlError(f"The process that times {self._name} died. Check the free memory.") from error
 
-    def memory_bytes(self) -> int:
-        return int(psutil.Process(self._pool.submit(os.getpid).result()).memory_info().rss)
+    def add_round(self, captures: Sequence[Capture]) -> None:
+        self._busy_cores.append(sum(psutil.cpu_percent(_REST_S, percpu=True)) / 100)
+        self._rounds.append(self.call(FrameTimer.time_round, captures))
+
+    def timing(self, captures: Sequence[Capture]) -> SideTiming:
+        """Pool the frames of every round, then profile the stages."""
+        frames_ms = [1000 * frame_s for times in self._rounds for frame_s in times.frames_s]
+        p50_ms, p99_ms = np.percentile(frames_ms, [50, 99]).tolist()
+        processor_ms = 1000 * sum(times.processor_s for times in self._rounds) / len(frames_ms)
+        memory_mb = psutil.Process(self._pool.submit(os.getpid).result()).memory_info().rss / 1e6
+        stages_ms, busy_cores = self.call(FrameTimer.stages_ms, captures), fmean(self._busy_cores)
+        return SideTiming(len(frames_ms), p50_ms, p99_ms, processor_ms, memory_mb, stages_ms, busy_cores)
 
     def close(self) -> None:
         self._pool.shutdown()

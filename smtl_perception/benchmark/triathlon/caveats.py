@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from smtl_perception.benchmark.triathlon import paper
-from smtl_perception.benchmark.triathlon.results import CellResult
+from smtl_perception.benchmark.triathlon.cell import CellResult
 from smtl_perception.benchmark.triathlon.summary import GridSummary
 from smtl_perception.scoring.intervals import TAIL
 

@@ -7,26 +7,63 @@ import traceback
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import msgspec
 import numpy as np
 
 from smtl_perception import __version__
+from smtl_perception.arrays import Array
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.triathlon.plan import Cell
-from smtl_perception.benchmark.triathlon.results import RESULT, CellResult, Mistake
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime.task import read_pack
 from smtl_perception.scoring.evaluation import Trial, read_test_part, rotation_errors_deg, run_trial
 from smtl_perception.tasks import KINDS
+from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 from smtl_perception.training.job import train
 
-CHECKPOINT, ERROR = "checkpoint", "error.txt"
+RESULT, CHECKPOINT, ERROR = "result.json", "checkpoint", "error.txt"
 _MISTAKES = 12
 _PICTURE_PX = 128
+
+
+class Mistake(msgspec.Struct, frozen=True):
+    """A wrong answer, with a small picture of what was asked."""
+
+    image: str
+    truth: str
+    guess: str
+    confidence: float
+    error_deg: float | None
+    jpeg: bytes
+
+
+class CellResult(msgspec.Struct, frozen=True, kw_only=True):
+    """A cell's result. `truths` to `errors_deg` have an entry for each test sample."""
+
+    version: str
+    options: dict[str, Any]
+    epochs: int
+    size_px: tuple[int, int]
+    par: float
+    size_bytes: int
+    training_s: float | None
+    scoring_s: float
+    report: dict[str, Any]
+    truths: list[str]
+    guesses: list[str]
+    groups: list[int]
+    errors_deg: list[float] | None
+    mistakes: list[Mistake]
+
+    def hits(self, limit_deg: float = HIT_DEG) -> Array:
+        """Say for each sample whether its label was right, and its rotation if it has one."""
+        named: Array = np.array(self.truths) == np.array(self.guesses)
+        return named if self.errors_deg is None else named & (np.array(self.errors_deg) < limit_deg)
 
 
 def result_of(cell: Cell) -> CellResult | None:

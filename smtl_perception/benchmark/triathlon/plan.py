@@ -115,9 +115,8 @@ def _task_data(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
         raise SmtlError(f"{path} has no test part, so it would be scored on what it learnt. Give it a split.")
     key = digest([task.symmetry, *map(_listing, (training, validation, test))])
     labels = len({sample.label for sample in training})
-    return TaskData(
-        path, options, key, labels, len(training) + len(validation), len(test), _evenly_spaced(test, _PROBES)
-    )
+    probes = _evenly_spaced(test, _PROBES)
+    return TaskData(path, options, key, labels, len(training) + len(validation), len(test), probes)
 
 
 def _located(typed: str, root: Path) -> Path:

@@ -34,12 +34,11 @@ def write_reports(run: GridRun) -> list[Path]:
         "isolation": caveats.isolation(summary),
     }
     context = words | {"summary": summary, "grid": summary.grid, "tables": tables(summary)}
+    html_helpers = {"figures": figures, "kinds": KINDS}
     contents = {
         "report.json": as_json(words | _numbers(summary)),
         "report.md": render(_TEMPLATES / "report.md.jinja", context, finalize=escape_markdown),
-        "report.html": render(
-            _TEMPLATES / "report.html.jinja", context | {"figures": figures, "kinds": KINDS}
-        ),
+        "report.html": render(_TEMPLATES / "report.html.jinja", context | html_helpers),
     }
     return write_files(run.plan.out, contents)
 
@@ -62,10 +61,7 @@ def _numbers(summary: GridSummary) -> dict[str, Any]:
         ],
         "cells": [
             {"task": cell.task, "row": cell.row, "input": cell.input, "seed": cell.options.seed}
-            | {
-                "pack": cell.pack.relative_to(run.plan.out).as_posix(),
-                "failure": run.failures.get(cell),
-            }
+            | {"pack": cell.pack.relative_to(run.plan.out).as_posix(), "failure": run.failures.get(cell)}
             | {name: getattr(run.results.get(cell), name, None) for name in _CELL_FIELDS}
             for cell in run.plan.cells
         ],

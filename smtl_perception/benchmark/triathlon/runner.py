@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from smtl_perception.benchmark.progress import prefixed
-from smtl_perception.benchmark.triathlon.cell import result_of, run_cell
+from smtl_perception.benchmark.triathlon.cell import CellResult, result_of, run_cell
 from smtl_perception.benchmark.triathlon.plan import Cell, GridPlan
-from smtl_perception.benchmark.triathlon.results import CellResult
 from smtl_perception.benchmark.triathlon.serving import Serving, measure_serving
-from smtl_perception.errors import SmtlError
+from smtl_perception.outputs import require_writable
 from smtl_perception.progress import Progress, silently
 
 _NOT_SHARED = (
@@ -42,18 +41,12 @@ def run_plan(
     note: Callable[[str], None] = lambda _: None,
 ) -> GridRun:
     """Run the unfinished cells here, or through a Dask scheduler, and `note` how each one ends."""
-    try:
-        (plan.out / "cells").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SmtlError(
-            f"{plan.out}: cannot write there ({error.strerror}). Choose another --out."
-        ) from error
+    require_writable(plan.out / "report.json", replace=True)
     results = {cell: result for cell in plan.cells if (result := result_of(cell))}
     left = [cell for cell in plan.cells if cell not in results]
     note(f"{len(results)} of {len(plan.cells)} cells are finished already.")
     failures = {}
-    ended = _on_cluster(left, scheduler, progress) if scheduler and left else _in_process(left, progress)
-    for cell, failure in ended:
+    for cell, failure in _run_all(left, scheduler, progress):
         if result := result_of(cell):
             results[cell] = result
             took_s = (result.training_s or 0) + result.scoring_s
@@ -65,12 +58,11 @@ def run_plan(
     return GridRun(plan, results, failures, measure_serving(plan, list(results), progress))
 
 
-def _in_process(cells: Sequence[Cell], progress: Progress) -> Iterator[tuple[Cell, str | None]]:
-    for number, cell in enumerate(cells, 1):
-        yield cell, run_cell(cell, prefixed(f"Cell {number}/{len(cells)}", progress))
+def _run_all(cells: list[Cell], address: str | None, progress: Progress) -> Iterator[tuple[Cell, str | None]]:
+    if address and cells:
+        from smtl_perception.benchmark.triathlon.cluster import run_on_cluster
 
-
-def _on_cluster(cells: Sequence[Cell], address: str, progress: Progress) -> Iterable[tuple[Cell, str | None]]:
-    from smtl_perception.benchmark.triathlon.cluster import run_on_cluster
-
-    return progress("Cells", run_on_cluster(cells, address), len(cells))
+        yield from progress("Cells", run_on_cluster(cells, address), len(cells))
+    else:
+        for number, cell in enumerate(cells, 1):
+            yield cell, run_cell(cell, prefixed(f"Cell {number}/{len(cells)}", progress))

@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 
 from smtl_perception.benchmark.saved import digest, load, save
+from smtl_perception.benchmark.triathlon.cell import RESULT
 from smtl_perception.benchmark.triathlon.plan import Cell, GridPlan
-from smtl_perception.benchmark.triathlon.results import RESULT
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box
 from smtl_perception.datasets.sample import Sample

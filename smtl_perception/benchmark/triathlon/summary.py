@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.benchmark.triathlon.cell import CellResult
 from smtl_perception.benchmark.triathlon.paper import PAPER_ROWS, PaperRow
-from smtl_perception.benchmark.triathlon.results import CellResult
 from smtl_perception.benchmark.triathlon.runner import GridRun
 from smtl_perception.scoring.intervals import (
     DRAWS,

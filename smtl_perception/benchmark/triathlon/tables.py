@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from smtl_perception.benchmark.triathlon.caveats import SCORE_NAMES, score_notes
@@ -22,15 +21,14 @@ class TableEntry(NamedTuple):
     quoted: bool = False
 
 
-@dataclass(frozen=True)
-class ReportTable:
+class ReportTable(NamedTuple):
     """A table with one line for each input and method; the columns are those after these two."""
 
     title: str
     caption: str
     columns: list[TableEntry]
     lines: list[tuple[MethodRow, list[TableEntry]]]
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
 
 def tables(summary: GridSummary) -> list[ReportTable]:
@@ -150,9 +148,8 @@ def _span(low: float, high: float, *, digits: int) -> str:
 
 def _estimate(estimate: ScoreEstimate, digits: int) -> TableEntry:
     if estimate.value is None:
-        return TableEntry(
-            "undefined", "" if estimate.partial is None else f"partial {estimate.partial:.{digits}f}"
-        )
+        detail = "" if estimate.partial is None else f"partial {estimate.partial:.{digits}f}"
+        return TableEntry("undefined", detail)
     detail = _span(*estimate.interval, digits=digits) if estimate.interval else ""
     return TableEntry(f"{estimate.value:.{digits}f}", detail)
 
