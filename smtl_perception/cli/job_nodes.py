@@ -66,6 +66,7 @@ def _takes_paths(hint: Any) -> bool:
 
 def _run(name: str) -> None:
     with explained_imports():
+        limit_library_threads()
         from smtl_perception.ros.job_node import job_node
 
     root: Any = typer.main.get_command(app)
@@ -91,7 +92,6 @@ def _run(name: str) -> None:
 def main(name: str) -> None:
     """Run the node `train`, `replay` or `benchmark`, and exit with the job's status."""
     interrupt_on_signals()
-    limit_library_threads()
     try:
         _run(name)
     except (SmtlError, OSError) as error:

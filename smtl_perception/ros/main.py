@@ -27,9 +27,9 @@ def run_node(arguments: Sequence[str]) -> None:
     # Starting can take long, as when the backbone is downloaded, so a signal interrupts it.
     interrupt_on_signals()
     use_one_heap()
-    limit_library_threads()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         with explained_imports():
+            limit_library_threads()
             from smtl_perception.ros.context import ros_context, spin_until
             from smtl_perception.ros.node import PerceptionNode
 

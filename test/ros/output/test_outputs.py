@@ -96,9 +96,9 @@ def test_missing_packages_are_named_once(running):
 
 @needs_vision
 def test_answers_as_vision_msgs():
-    from smtl_perception.ros.output.vision import forms
+    from smtl_perception.ros.output.vision import topics
 
-    (classify,), (flat, solid) = forms(per_box=False), forms(per_box=True)
+    (classify,), (flat, solid) = topics(per_box=False), topics(per_box=True)
     assert [(r.class_id, r.score) for r in classify.build(ROOM, HEADER).results] == [
         ("hall", 0.7),
         ("attic", 0.3),
