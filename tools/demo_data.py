@@ -10,7 +10,7 @@ import msgspec
 
 from smtl_perception.cli.demo_show import BAG, DEMO, PACKS, TRUTH
 from smtl_perception.cli.terminal import progress_bar
-from smtl_perception.datasets.bags.frames import write_bag
+from smtl_perception.datasets.bags.writer import write_bag
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.model.pack import SUFFIX
 from smtl_perception.scoring.drive import read_truths

@@ -56,7 +56,7 @@ class Task:
         try:
             if "abstain_below" not in header.calibration:
                 raise ValueError("it has no abstain_below")
-            return cls(header, networks_of(pack, trunk), KINDS[header.kind].load_head(pack))
+            return cls(header, networks_of(pack, trunk), KINDS[header.kind].head.load(pack))
         except (KeyError, ValueError) as error:
             raise _misfit(path, error) from error
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from smtl_perception.camera.decoding import COLOUR_ENCODINGS, DEPTH_ENCODINGS, decode_colour, decode_depth
-from smtl_perception.datasets.bags.frames import open_bag
+from smtl_perception.datasets.bags.files import open_bag
 from smtl_perception.errors import SmtlError
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
