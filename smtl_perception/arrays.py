@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-Tensors: TypeAlias = "dict[str, Array]"
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Tensors: TypeAlias = dict[str, Array]
 
 # OpenBLAS computes a product of up to this many multiplications on the calling thread.
 _ONE_THREAD_MULTIPLICATIONS = 2**18

@@ -1,7 +1,5 @@
 """Telling that a file has changed, without reading it."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Locks that the system releases however a process ends."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """How long jobs report their progress, without knowing to whom."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Protocol, TypeVar
 

@@ -1,7 +1,5 @@
 """The thread counts of OpenCV and BLAS, which belong to the whole process."""
 
-from __future__ import annotations
-
 import os
 
 

@@ -1,7 +1,5 @@
 """What the reports' charts share. Labels never reach matplotlib: a browser has fonts for every script."""
 
-from __future__ import annotations
-
 import io
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +7,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks import UNKNOWN
 
 MOST_LABELS = 60
 OUR_COLOUR, BASELINE_COLOUR = "#1d5fa8", "#c98a12"

@@ -1,7 +1,5 @@
 """Filling in a report's template. `templates/` holds the page, style and parts that the reports share."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writing a benchmark's files, and keeping results under a digest of their inputs for a rerun."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from contextlib import ExitStack

@@ -4,3 +4,8 @@
 decides units and validity. `regions`, `geometry`, `encodings` and `surface_plus` crop and encode it, and
 `blank` tells a picture that shows nothing.
 """
+
+from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera.regions import Box, checked_boxes, resize
+
+__all__ = ["Box", "Frame", "Intrinsics", "checked_boxes", "resize"]

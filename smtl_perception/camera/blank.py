@@ -1,7 +1,5 @@
 """Telling a frame that shows nothing: a covered lens, darkness or glare."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander

@@ -1,7 +1,5 @@
 """Image messages to arrays. They are read by attribute, so rclpy's and rosbags' both work."""
 
-from __future__ import annotations
-
 import struct
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Depth units and validity, decided here and nowhere else, and depth drawn as surface normals."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """A region of a frame as the three-channel picture that the network sees."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Boxes round things, and the direction in which a box lies in the camera's optical frame."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

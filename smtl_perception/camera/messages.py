@@ -1,7 +1,5 @@
 """A pair of image messages and the camera's calibration, made into a frame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

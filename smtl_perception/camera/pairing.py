@@ -1,7 +1,5 @@
 """Pairing colour with depth by stamp. The caller passes the time in, so the node and bags behave alike."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Boxes, and resizing what they hold."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any

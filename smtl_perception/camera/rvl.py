@@ -1,7 +1,5 @@
 """RVL, the run-length code that compressedDepth offers beside PNG."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Array

@@ -1,7 +1,5 @@
 """Following one camera when several publish on the same topics."""
 
-from __future__ import annotations
-
 import math
 from difflib import SequenceMatcher
 

@@ -1,7 +1,5 @@
 """Surface++, the depth colouring of the RGB-D Triathlon."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -84,7 +84,7 @@ def robotvision(
     from smtl_perception.benchmark.robotvision.report import output_names, write_outputs
     from smtl_perception.benchmark.robotvision.runner import run_plan
     from smtl_perception.benchmark.robotvision.summary import score_lines, summarise
-    from smtl_perception.training.options import Options
+    from smtl_perception.training import Options
 
     options = Options(
         method=method, input=input_name, exclude=tuple(exclude or ()), validation=validation, seed=seed

@@ -1,7 +1,5 @@
 """Running the demo, and showing it in the terminal."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -12,16 +10,17 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
-from smtl_perception.datasets.bags.frames import read_frames
-from smtl_perception.drawing.annotation import annotate, caption
+from smtl_perception.datasets.bags import read_frames
+from smtl_perception.drawing import annotate
+from smtl_perception.drawing.annotation import caption
 from smtl_perception.drawing.video import new_video
 from smtl_perception.errors import SmtlError
+from smtl_perception.memory import keep_freed_memory
 from smtl_perception.ros.imports import explained_imports
 from smtl_perception.ros.playback.pacing import Pacer
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.perception import Perception
+from smtl_perception.runtime import Perception, load_backbone
 from smtl_perception.scoring.drive import REACH_M, DriveScore, Truth, read_truths
-from smtl_perception.tasks.answers import Answer, LabelAnswer, Result
+from smtl_perception.tasks import Answer, LabelAnswer, Result
 from smtl_perception.tasks.rotation.arithmetic import rotated_axes
 
 DEMO = Path(__file__).parents[1] / "demo"
@@ -79,7 +78,6 @@ def _answers(console: Console, rate: float) -> Iterator[tuple[_Replies, str]]:
         with explained_imports():
             from smtl_perception.ros.playback.bag_feed import BagFeed
             from smtl_perception.ros.playback.driver import isolated_node
-            from smtl_perception.ros.playback.player import keep_freed_memory
     except SmtlError as error:
         console.print(f"{error}\nRunning the same tasks in this process instead, without the node.")
         with closing(Perception.load(PACKS)) as perception:

@@ -1,7 +1,5 @@
 """`smtl train`, `replay` and `benchmark` as ROS nodes, whose parameters are the commands' options."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Mapping

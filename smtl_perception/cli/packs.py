@@ -55,10 +55,9 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a task on the data's training part. After a kill, the same command resumes."""
+    from smtl_perception.model import SUFFIX
     from smtl_perception.model.names import task_name
-    from smtl_perception.model.pack import SUFFIX
-    from smtl_perception.training import job
-    from smtl_perception.training.options import Options
+    from smtl_perception.training import Options, job
 
     if out.suffix != SUFFIX:
         raise SmtlError(f"{out}: a pack's name ends in {SUFFIX}. Pass --out {out.parent / out.stem}{SUFFIX}.")
@@ -131,8 +130,8 @@ def info(pack: PackFile, as_json: Json = False) -> None:
     """Describe a pack."""
     from msgspec import to_builtins
 
+    from smtl_perception.runtime import read_pack
     from smtl_perception.runtime.pack_files import located
-    from smtl_perception.runtime.task import read_pack
 
     pack = located(pack)
     content = read_pack(pack)

@@ -48,11 +48,11 @@ def predict(
 ) -> None:
     """Print one JSON line of answers for each frame."""
     from smtl_perception.datasets.sources import answer_line, read_source, resolve_boxes
-    from smtl_perception.detection.segmentation import MAX_OBJECTS
-    from smtl_perception.drawing.annotation import annotate
+    from smtl_perception.detection import MAX_OBJECTS
+    from smtl_perception.drawing import annotate
     from smtl_perception.drawing.video import new_video
+    from smtl_perception.runtime import Perception
     from smtl_perception.runtime.engines.onnx.providers import CPU
-    from smtl_perception.runtime.perception import Perception
 
     if out and video and out.resolve() == video.resolve():
         raise SmtlError(f"--out and --video are both {out}. Give each a file of its own.")

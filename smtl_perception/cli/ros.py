@@ -10,6 +10,7 @@ import typer
 
 from smtl_perception.cli.options import Data, Fps, Split, positive
 from smtl_perception.defaults import DEFAULT_FPS
+from smtl_perception.memory import keep_freed_memory
 
 # Register `node` with these, so that ROS's own options reach it.
 NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -34,7 +35,7 @@ def play(
     interrupt_on_signals()
     with suppress(KeyboardInterrupt):
         with explained_imports():
-            from smtl_perception.ros.playback.player import keep_freed_memory, play_bag
+            from smtl_perception.ros.playback.player import play_bag
 
         keep_freed_memory()
         typer.echo(f"Published {play_bag(bag, rate, loop=loop)} messages.")
@@ -50,7 +51,7 @@ def bag(
     split: Split = None,
 ) -> None:
     """Write a data set as a rosbag2, with the topics /rgb, /depth, /camera_info and /truth."""
-    from smtl_perception.datasets.bags.writer import write_bag
+    from smtl_perception.datasets.bags import write_bag
     from smtl_perception.datasets.layouts import find_dataset, read_dataset
     from smtl_perception.datasets.sequences import with_stamps
 

@@ -1,7 +1,5 @@
 """What the commands share in showing things to a person."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping

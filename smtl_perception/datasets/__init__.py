@@ -7,3 +7,7 @@
 - `layouts`: `read_dataset`, and a reader for each layout.
 - `sources`: `read_source`, which yields frames from any of these, labelled or not.
 """
+
+from smtl_perception.datasets.sample import Sample
+
+__all__ = ["Sample"]

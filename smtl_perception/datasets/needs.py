@@ -1,7 +1,5 @@
 """Checking that samples have what a task needs of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

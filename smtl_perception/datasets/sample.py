@@ -1,13 +1,10 @@
 """The one type that every layout is read into."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.camera.regions import Box, checked_boxes
+from smtl_perception.camera import Box, Frame, Intrinsics, checked_boxes
 from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import Symmetry

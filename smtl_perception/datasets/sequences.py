@@ -1,7 +1,5 @@
 """Samples as frames in time: grouping them by frame, and stamping those that have no times."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby

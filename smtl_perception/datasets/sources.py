@@ -1,16 +1,14 @@
 """Anything that frames can come from, labelled or not."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box
-from smtl_perception.datasets.bags.files import is_bag, open_bag
+from smtl_perception.camera import Box, Frame
+from smtl_perception.datasets.bags import open_bag
+from smtl_perception.datasets.bags.files import is_bag
 from smtl_perception.datasets.bags.frames import read_bag_frames
 from smtl_perception.datasets.bags.writer import FRAME_ID
 from smtl_perception.datasets.layouts import find_dataset
@@ -20,7 +18,7 @@ from smtl_perception.datasets.sequences import by_frame, is_crop, with_stamps
 from smtl_perception.datasets.video import VIDEO_SUFFIXES, read_video
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.answers import Result
+from smtl_perception.tasks import Result
 
 
 class SourceFrame(NamedTuple):

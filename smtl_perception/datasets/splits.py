@@ -1,7 +1,5 @@
 """Cutting data into parts that do not leak into each other."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import Path

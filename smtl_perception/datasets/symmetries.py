@@ -1,11 +1,9 @@
 """Symmetries given by the user."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smtl_perception.datasets.files.spelling import normal_text
+from smtl_perception.datasets.files import normal_text
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import Symmetry

@@ -1,7 +1,5 @@
 """Reading videos. PyAV is imported on use, since it is slow to load and the node needs none."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from smtl_perception.camera.frame import Frame
+from smtl_perception.camera import Frame
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 

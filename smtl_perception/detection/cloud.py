@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box, Intrinsics
 
 
 class Cloud(NamedTuple):

@@ -1,7 +1,5 @@
 """How patches meet."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from operator import add
 from typing import NamedTuple

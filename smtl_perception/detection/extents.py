@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box, Frame, Intrinsics
 from smtl_perception.detection.cloud import Cloud, noise_m
 from smtl_perception.detection.plane import Plane, supporting_plane
 

@@ -1,12 +1,10 @@
 """An outside detector's vision_msgs/Detection2DArray: finding its frame, and reading its boxes."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from typing import Any, Generic, TypeVar
 
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box
 
 F = TypeVar("F")
 D = TypeVar("D")

@@ -1,9 +1,7 @@
 """Choosing where a frame's boxes come from."""
 
-from __future__ import annotations
-
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import MAX_BOXES, Box
+from smtl_perception.camera import Box, Frame
+from smtl_perception.camera.regions import MAX_BOXES
 from smtl_perception.detection.extents import extents_in
 from smtl_perception.detection.segmentation import MAX_OBJECTS, Detection, segment_objects
 from smtl_perception.errors import SmtlError

@@ -1,7 +1,5 @@
 """Joining pieces into objects: a handle to its jug, a mug's far wall to its near one."""
 
-from __future__ import annotations
-
 import math
 from itertools import permutations
 from operator import itemgetter

@@ -1,13 +1,12 @@
 """Finding an object that someone holds up in front of the camera."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Box
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.regions import Box, overlap
+from smtl_perception.camera.regions import overlap
 from smtl_perception.detection.pieces import LARGEST_M
 
 _FARTHEST_M = 1.0

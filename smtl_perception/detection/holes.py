@@ -1,7 +1,5 @@
 """Dark, shiny and steep surfaces give no depth. A hole in the table that is not its colour is an object."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,8 +7,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Box
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.regions import Box
 from smtl_perception.detection.patches import CROSS
 
 _FEWEST_CELLS = 12

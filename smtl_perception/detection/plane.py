@@ -1,7 +1,5 @@
 """Finding the plane that things stand on."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,16 +1,13 @@
 """Finding the objects that stand on a table or the floor, or are held up, from depth."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Box, Frame
 from smtl_perception.camera.encodings import camera_of
-from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.geometry import box_round
-from smtl_perception.camera.regions import Box
 from smtl_perception.detection.cloud import Cloud
 from smtl_perception.detection.extents import Extent
 from smtl_perception.detection.held import held_up

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera import Box, Intrinsics
 from smtl_perception.camera.geometry import joined, ray_through
-from smtl_perception.camera.regions import Box
 from smtl_perception.detection.cloud import Cloud, noise_m
 from smtl_perception.detection.contacts import find_contacts
 from smtl_perception.detection.grouping import group

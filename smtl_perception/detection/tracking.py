@@ -1,7 +1,5 @@
 """Following boxes from frame to frame, by where they are and how they look. No task has a say in it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -10,8 +8,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import MAX_BOXES, Box
+from smtl_perception.camera import Box, Frame
+from smtl_perception.camera.regions import MAX_BOXES
 
 _LONGEST_MISS_S = 1.0
 _LONGEST_PAUSE_S = 2.5

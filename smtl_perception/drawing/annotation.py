@@ -1,16 +1,14 @@
 """Answers drawn on their frame."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.regions import Box, resize
+from smtl_perception.camera import Box, resize
 from smtl_perception.drawing.tags import INK, Colour, Line, Tags
-from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, Result
+from smtl_perception.tasks import LabelAnswer, ObjectAnswer, Result
 from smtl_perception.tasks.rotation.arithmetic import rotated_axes
 
 _LONG_SIDE_RANGE_PX = (720, 1280)

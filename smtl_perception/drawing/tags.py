@@ -1,13 +1,11 @@
 """Text beside boxes, placed so that it hides as little as it can."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from anyascii import anyascii
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box
 
 Colour = tuple[int, int, int]
 Line = tuple[str, Colour]

@@ -1,7 +1,5 @@
 """Writing MP4 videos. PyAV is imported on use, since it is slow to load and the node needs none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -11,7 +9,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.regions import resize
+from smtl_perception.camera import resize
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import staged

@@ -1,7 +1,5 @@
 """What a task's network is given, and which of the network's features it reads."""
 
-from __future__ import annotations
-
 from functools import cache
 from itertools import accumulate
 from typing import Annotated, Any, Literal

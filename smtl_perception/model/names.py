@@ -1,7 +1,5 @@
 """Task names, which become topics, and labels, which stay text."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from pathlib import Path

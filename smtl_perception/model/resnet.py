@@ -1,7 +1,5 @@
 """The shape of ResNet-18, stated once for ONNX Runtime and torch alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Which topics each of the node's inputs may come from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

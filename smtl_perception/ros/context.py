@@ -1,7 +1,5 @@
 """An rclpy context of our own, which leaves signals and the global context to the program."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The node's state on /diagnostics (REP 107), and its problems in the log."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections import deque

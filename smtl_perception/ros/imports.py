@@ -1,7 +1,5 @@
 """Turning a failed import into advice. This module needs only the standard library."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

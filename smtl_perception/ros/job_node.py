@@ -1,7 +1,5 @@
 """A node around one long job: options come in as parameters, and progress goes out."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager

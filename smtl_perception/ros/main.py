@@ -1,7 +1,5 @@
 """Starting and stopping the node's process."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,8 +7,8 @@ from contextlib import ExitStack, suppress
 from threading import Event
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.memory import use_one_heap
 from smtl_perception.ros.imports import explained_imports
-from smtl_perception.runtime.memory import use_one_heap
 from smtl_perception.threads import limit_library_threads
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

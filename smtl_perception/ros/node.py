@@ -1,7 +1,5 @@
 """The perception node: every task's answer for the camera's newest frame."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,7 +12,8 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros import diagnostics
 from smtl_perception.ros.imports import is_installed
-from smtl_perception.ros.output.publishers import OPTIONAL_PACKAGES, Outputs
+from smtl_perception.ros.output import Outputs
+from smtl_perception.ros.output.publishers import OPTIONAL_PACKAGES
 from smtl_perception.ros.parameters import Parameters
 from smtl_perception.ros.pipeline import PIPELINE_SETTINGS, CameraPipeline
 from smtl_perception.ros.settings import Settings

@@ -1,7 +1,5 @@
 """The settings as ROS parameters, checked before they apply."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field
 from difflib import get_close_matches

@@ -1,19 +1,16 @@
 """What exists while the node is active: its subscriptions, the frame queue and the worker."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from rclpy.node import Node
 
 from smtl_perception.ros.cameras import input_sources
 from smtl_perception.ros.imports import is_installed
-from smtl_perception.ros.input.frame_queue import FrameQueue
-from smtl_perception.ros.input.subscription import InputSubscription
+from smtl_perception.ros.input import FrameQueue, InputSubscription
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import ThrottledLog
 from smtl_perception.ros.worker import InferenceWorker, Observer
-from smtl_perception.runtime.perception import Perception
+from smtl_perception.runtime import Perception
 
 # A change to any of these needs a new pipeline.
 PIPELINE_SETTINGS = (

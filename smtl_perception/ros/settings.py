@@ -12,7 +12,7 @@ import yaml
 
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
 from smtl_perception.camera.regions import MAX_BOXES
-from smtl_perception.detection.segmentation import MAX_OBJECTS
+from smtl_perception.detection import MAX_OBJECTS
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.cameras import CAMERAS
 

@@ -1,7 +1,5 @@
 """Warnings that are logged once in a while, and remembered for the diagnostics."""
 
-from __future__ import annotations
-
 import math
 import re
 import time

@@ -4,8 +4,6 @@ The thread `perception` decodes a frame and runs the tasks, while `publisher` pu
 The clock is read only for the timings in the diagnostics: rate limits follow the frames' own times.
 """
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,18 +11,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Any, NamedTuple
 
-from smtl_perception.camera.frame import Frame
+from smtl_perception.camera import Frame
 from smtl_perception.camera.messages import to_frame
 from smtl_perception.camera.pairing import Pair
 from smtl_perception.detection.external import detected_boxes
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.input.frame_queue import FrameQueue, QueuedFrame
+from smtl_perception.ros.input import FrameQueue, SerialisedMessage
+from smtl_perception.ros.input.frame_queue import QueuedFrame
 from smtl_perception.ros.input.rates import RateLimiter
-from smtl_perception.ros.input.serialised import SerialisedMessage
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import ThrottledLog
-from smtl_perception.runtime.perception import Perception
-from smtl_perception.tasks.answers import ObjectsAnswer, Result
+from smtl_perception.runtime import Perception
+from smtl_perception.tasks import ObjectsAnswer, Result
 
 _TIMINGS = 1000
 

@@ -1,7 +1,5 @@
 """The one set of ImageNet weights that every task builds on."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Computing every task's features for one frame, with each shared stage run once."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -11,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Box, Frame
 from smtl_perception.camera.encodings import camera_of, encode
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box, grown
+from smtl_perception.camera.regions import grown
 from smtl_perception.runtime.engines import CompiledStage
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.runtime.task import CropSpec, Task

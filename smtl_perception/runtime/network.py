@@ -1,14 +1,12 @@
 """One stream of one task, as compiled stages."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.model.inputs import Stream, Tap
+from smtl_perception.model import Stream, Tap
 from smtl_perception.runtime.engines import CompiledStage
 
 

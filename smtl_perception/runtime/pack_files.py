@@ -1,14 +1,12 @@
 """Finding the packs that a user's paths name."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.model import SUFFIX
 from smtl_perception.model.names import task_name
-from smtl_perception.model.pack import SUFFIX
 
 BUILTIN = Path(__file__).with_name("builtin")
 

@@ -10,22 +10,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from smtl_perception.camera import Frame, checked_boxes
 from smtl_perception.camera.depth import has_reading
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import checked_boxes
-from smtl_perception.detection.finder import ObjectFinder
-from smtl_perception.detection.segmentation import MAX_OBJECTS
-from smtl_perception.detection.tracking import Tracker
+from smtl_perception.detection import MAX_OBJECTS, ObjectFinder, Tracker
+from smtl_perception.memory import return_freed_memory
 from smtl_perception.runtime.backbone import Backbone
 from smtl_perception.runtime.engines import Engine
 from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
 from smtl_perception.runtime.features import FeatureExtraction
-from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.task import Task, open_packs, read_pack
 from smtl_perception.runtime.thread_pool import ThreadPool
 from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks.answers import ObjectsAnswer, Result
-from smtl_perception.tasks.base import Observation
+from smtl_perception.tasks import ObjectsAnswer, Observation, Result
 
 
 class CameraTask:

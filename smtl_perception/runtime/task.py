@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from smtl_perception.camera.encodings import Crop, Encoding
 from smtl_perception.errors import SmtlError
+from smtl_perception.model import SUFFIX, Header, Pack
 from smtl_perception.model.methods import METHODS
-from smtl_perception.model.pack import SUFFIX, Header, Pack
 from smtl_perception.runtime.backbone import REPOSITORY, SHA256
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.runtime.pack_files import find_packs, located, packs_in
 from smtl_perception.runtime.trunk import Trunk, ranges_file
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.base import Head, Kind
+from smtl_perception.tasks import KINDS, Kind
+from smtl_perception.tasks.base import Head
 
 # A pack with this calibration has no head of its own: it uses the backbone's, with the logits so scaled.
 BACKBONE_HEAD_GAIN = "backbone_head_gain"

@@ -1,7 +1,5 @@
 """A thread pool in which the caller works too, so that `threads` counts every thread that computes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock

@@ -1,7 +1,5 @@
 """The trunk: the backbone's frozen stages, which all tasks share, and on which each task's own are built."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
@@ -11,7 +9,7 @@ from threading import Lock
 import msgspec
 
 from smtl_perception.arrays import Array, Tensors
-from smtl_perception.model.inputs import Stream
+from smtl_perception.model import Stream
 from smtl_perception.model.methods.base import Method
 from smtl_perception.runtime.engines import CompiledStage, Engine, Ranges
 from smtl_perception.runtime.engines.onnx.engine import OnnxEngine

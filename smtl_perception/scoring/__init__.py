@@ -5,3 +5,7 @@
 - `robotvision`, `results_file`: the RobotVision contest's score and file format.
 - `triathlon`: the RGB-D Triathlon's scores.
 """
+
+from smtl_perception.scoring.evaluation import read_test_part, run_trial
+
+__all__ = ["read_test_part", "run_trial"]

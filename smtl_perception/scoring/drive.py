@@ -1,16 +1,14 @@
 """Scoring four tasks at once on a drive whose every frame has a known truth."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 
 import msgspec
 
-from smtl_perception.camera.regions import Box, overlap
+from smtl_perception.camera import Box
+from smtl_perception.camera.regions import overlap
 from smtl_perception.scoring.measures import LEAST_OVERLAP, rotation_error_deg
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import LabelAnswer, ObjectsAnswer, Result
+from smtl_perception.tasks import KINDS, LabelAnswer, ObjectsAnswer, Result
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG, rotated_axes
 
 REACH_M = 1.5

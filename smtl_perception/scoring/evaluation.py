@@ -12,30 +12,26 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame, with_stamps
 from smtl_perception.datasets.splits import scored_part
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import SEEN, Header, Pack
+from smtl_perception.model import Header, Pack
+from smtl_perception.model.pack import SEEN
 from smtl_perception.progress import Progress, silently
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
-from smtl_perception.runtime.perception import Perception
-from smtl_perception.runtime.task import Task, open_packs
-from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.runtime import OnnxEngine, Perception, Task, Trunk, load_backbone
+from smtl_perception.runtime.task import open_packs
 from smtl_perception.scoring.measures import (
     calibration_error,
     contest_points,
     mean_class_accuracy,
     rotation_error_deg,
 )
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import UNKNOWN, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
-from smtl_perception.tasks.base import Kind
+from smtl_perception.tasks import KINDS, UNKNOWN, Guess, Kind, LabelAnswer, ObjectAnswer, ObjectsAnswer
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 
 LIMITS_DEG = (5, 10, 20)

@@ -1,7 +1,5 @@
 """95% intervals for accuracies, on test samples that come in groups of near copies."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

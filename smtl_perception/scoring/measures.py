@@ -1,7 +1,5 @@
 """The arithmetic of scores."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

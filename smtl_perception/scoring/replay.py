@@ -1,20 +1,18 @@
 """Scoring what the node said about labelled frames, as `evaluate` scores a pack."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from smtl_perception.camera.regions import overlap
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack
 from smtl_perception.scoring.evaluation import UNANSWERED, Report, Trial
 from smtl_perception.scoring.measures import LEAST_OVERLAP
-from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer, Result
+from smtl_perception.tasks import ObjectAnswer, ObjectsAnswer, Result
 
 _log = logging.getLogger(__name__)
 

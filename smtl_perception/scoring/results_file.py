@@ -1,14 +1,13 @@
 """The RobotVision contest's results format: `FRAME ROOM` on each line, with no room for an abstention."""
 
-from __future__ import annotations
-
 import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from smtl_perception.datasets.files.table import header_of, read_table
+from smtl_perception.datasets.files import read_table
+from smtl_perception.datasets.files.table import header_of
 from smtl_perception.datasets.files.text import lines_of, read_text, start_of
 from smtl_perception.errors import SmtlError
 

@@ -10,11 +10,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, SupportsInt
 
-from smtl_perception.datasets.files.spelling import normal_text
+from smtl_perception.datasets.files import normal_text
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
 from smtl_perception.scoring.results_file import holds_results, read_results
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks import UNKNOWN
 
 SETS = ("easy", "hard")
 _CONTEST_ROOMS = (

@@ -1,7 +1,5 @@
 """The scores of "The RGB-D Triathlon" (Cermelli et al., 2019), for any number of tasks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import NamedTuple

@@ -6,14 +6,35 @@
 - `exemplars`, `smoothing`: rejecting untaught objects, and smoothing each tracked object's label.
 """
 
-from __future__ import annotations
-
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks.base import Kind
+from smtl_perception.tasks.answers import (
+    UNKNOWN,
+    Answer,
+    Guess,
+    LabelAnswer,
+    ObjectAnswer,
+    ObjectsAnswer,
+    Result,
+)
+from smtl_perception.tasks.base import Kind, Observation
 from smtl_perception.tasks.objects import OBJECTS
 from smtl_perception.tasks.place.kind import PLACE
 from smtl_perception.tasks.rotation.kind import ROTATION
 from smtl_perception.tasks.scene import SCENE
+
+__all__ = [
+    "KINDS",
+    "UNKNOWN",
+    "Answer",
+    "Guess",
+    "Kind",
+    "LabelAnswer",
+    "ObjectAnswer",
+    "ObjectsAnswer",
+    "Observation",
+    "Result",
+    "kind_named",
+]
 
 KINDS = {kind.name: kind for kind in (OBJECTS, ROTATION, SCENE, PLACE)}
 

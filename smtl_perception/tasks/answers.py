@@ -1,7 +1,5 @@
 """What the tasks say about a frame."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import msgspec

@@ -1,7 +1,5 @@
 """Random changes to a training picture, made before the code that serving shares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,8 +7,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box, Frame
 
 # Cuts a changed copy of a region, and says how its content was turned.
 Change = Callable[[Frame, Box, np.random.Generator], tuple[Frame, Array]]

@@ -8,12 +8,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
 from smtl_perception.arrays import Array, matmul, softmax
+from smtl_perception.camera import Frame
 from smtl_perception.camera.blank import is_blank
-from smtl_perception.camera.frame import Frame
-from smtl_perception.detection.segmentation import Detection
-from smtl_perception.detection.tracking import Track
+from smtl_perception.detection import Detection, Track
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack
 from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer
 from smtl_perception.tasks.recipes import FastRecipe, PaperRecipe
 

@@ -1,12 +1,9 @@
 """The head of an objects task that was taught by showing, for which most boxes hold none of its objects."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Array, matmul
-from smtl_perception.model.inputs import InputSpec
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import InputSpec, Pack
 from smtl_perception.tasks.base import LinearHead
 
 EXEMPLARS = "head.exemplars"

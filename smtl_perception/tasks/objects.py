@@ -1,10 +1,7 @@
 """What is this object?"""
 
-from __future__ import annotations
-
 from smtl_perception.arrays import Array
-from smtl_perception.model.inputs import Tap
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack, Tap
 from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer
 from smtl_perception.tasks.augmentation import Augmentation
 from smtl_perception.tasks.base import Head, Kind, LinearHead, Observation, Rule

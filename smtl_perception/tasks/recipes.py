@@ -1,14 +1,13 @@
 """The form of a kind's training settings, for the `fast` and the `paper` recipe."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from smtl_perception.camera.encodings import Encoding
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.inputs import SIDE_PX, InputSpec, Stream, Tap
+from smtl_perception.model import InputSpec, Stream, Tap
+from smtl_perception.model.inputs import SIDE_PX
 from smtl_perception.tasks.augmentation import Change
 
 INPUTS = ("rgb", "depth", "rgbd")

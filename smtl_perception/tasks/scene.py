@@ -1,12 +1,10 @@
 """What kind of room is this?"""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
-from smtl_perception.model.inputs import Tap
+from smtl_perception.model import Tap
 from smtl_perception.tasks.answers import LabelAnswer
 from smtl_perception.tasks.augmentation import Augmentation
 from smtl_perception.tasks.base import Kind, LinearHead, Observation, Rule

@@ -1,12 +1,10 @@
 """Smoothing each object's label over time, from earlier frames only."""
 
-from __future__ import annotations
-
 import math
 from weakref import WeakKeyDictionary
 
 from smtl_perception.arrays import Array
-from smtl_perception.detection.tracking import Track
+from smtl_perception.detection import Track
 
 _MEMORY_S = 0.4
 

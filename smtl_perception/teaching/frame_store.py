@@ -5,8 +5,6 @@ while it is being added or forgotten, so whoever comes after a kill knows what t
 the table lists, or that teaching did not write, is never deleted.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
@@ -17,11 +15,11 @@ from pathlib import Path
 import cv2
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame
+from smtl_perception.camera import Frame
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.files.paths import folded
 from smtl_perception.datasets.files.storage import millimetres
 from smtl_perception.datasets.layouts.labels_csv import read_labels_csv
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.file_version import FileVersion, file_version
 from smtl_perception.locks import lock

@@ -1,17 +1,14 @@
 """The pack that taught frames make."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from smtl_perception.arrays import Array, thinned
-from smtl_perception.datasets.sample import Sample
-from smtl_perception.model.pack import Pack
-from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.base import Kind
+from smtl_perception.datasets import Sample
+from smtl_perception.model import Pack
+from smtl_perception.runtime import Trunk
+from smtl_perception.tasks import KINDS, Kind
 from smtl_perception.tasks.exemplars import EXEMPLARS, directions
 from smtl_perception.tasks.objects import ObjectsHead
 from smtl_perception.training.assignment import Adapted

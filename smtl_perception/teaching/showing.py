@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box, checked_boxes
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.camera import Box, Frame, checked_boxes
+from smtl_perception.datasets import Sample
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.teaching.frame_store import frames_by_label, write_pictures

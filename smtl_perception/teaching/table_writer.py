@@ -1,15 +1,14 @@
 """Writing a taught task's `labels.csv`, with all that a user has added to it."""
 
-from __future__ import annotations
-
 import csv
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from smtl_perception.datasets.files.table import read_table, text_cell
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
+from smtl_perception.datasets.files import read_table
+from smtl_perception.datasets.files.table import text_cell
 
 
 class TableWriter:

@@ -1,17 +1,15 @@
 """Teaching the tasks of one folder by showing, with no torch."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from smtl_perception.datasets.files.spelling import check_spellings, is_one_line, normal_text
+from smtl_perception.datasets.files import normal_text
+from smtl_perception.datasets.files.spelling import check_spellings, is_one_line
 from smtl_perception.errors import SmtlError
 from smtl_perception.model import pack
 from smtl_perception.model.names import task_name
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.runtime import Trunk, load_backbone
+from smtl_perception.tasks import UNKNOWN
 from smtl_perception.teaching import frame_store
 from smtl_perception.teaching.showing import Showing, disk_errors
 from smtl_perception.teaching.update import TaskUpdate

@@ -1,14 +1,11 @@
 """Choosing the frames of a showing that add something."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box, resize
+from smtl_perception.camera import Box, Frame, resize
 
 _THUMBNAIL = (12, 12)
 # Mean differences between thumbnails, in levels of 255: a camera's noise, and another view altogether.

@@ -1,7 +1,5 @@
 """One change to a taught task, made whole or not at all."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
@@ -11,17 +9,16 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import SEEN, Pack
+from smtl_perception.model import Pack
+from smtl_perception.model.pack import SEEN
 from smtl_perception.outputs import SCRATCH, remove_abandoned, staged
-from smtl_perception.runtime.task import networks_of, read_pack
-from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import UNKNOWN
-from smtl_perception.tasks.base import Kind
+from smtl_perception.runtime import Trunk, read_pack
+from smtl_perception.runtime.task import networks_of
+from smtl_perception.tasks import KINDS, UNKNOWN, Kind
 from smtl_perception.tasks.objects import OBJECTS
 from smtl_perception.tasks.place.kind import PLACE
 from smtl_perception.teaching.frame_store import ROWS, FrameStore, sync_folder, version_of

@@ -7,3 +7,8 @@
 - `adapters`: gradient descent, for adapters and for the paper recipe.
 - `packs`: the header and tensors of the result.
 """
+
+from smtl_perception.training.job import train
+from smtl_perception.training.options import Options
+
+__all__ = ["Options", "train"]

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smtl_perception.arrays import Array, Tensors, thinned
-from smtl_perception.datasets.sample import Sample
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.datasets import Sample
+from smtl_perception.model import InputSpec
 from smtl_perception.model.methods.base import Method
 from smtl_perception.model.pack import adapter_tensors
 from smtl_perception.progress import Progress
+from smtl_perception.runtime import Trunk
 from smtl_perception.runtime.engines.onnx.engine import measure_ranges
 from smtl_perception.runtime.network import StreamNetwork
-from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.tasks.base import Kind
+from smtl_perception.tasks import Kind
 from smtl_perception.training.features.cache import FeatureCache
 from smtl_perception.training.features.views import TrainingViews
 from smtl_perception.training.learner import Fitted, Learner

@@ -1,7 +1,5 @@
 """From labelled data to a pack. Torch is imported only for an adapter or for the paper recipe."""
 
-from __future__ import annotations
-
 import importlib.util
 import logging
 import sys
@@ -11,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model import InputSpec, Pack
 from smtl_perception.model.methods import method_named
-from smtl_perception.model.pack import Pack
 from smtl_perception.progress import Progress, silently
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.runtime import Trunk, load_backbone
 from smtl_perception.tasks import kind_named
 from smtl_perception.tasks.recipes import FastRecipe
 from smtl_perception.training.assignment import Adapted, Trained, TrainingJob

@@ -1,7 +1,5 @@
 """What every learner is given, and what it gives back."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

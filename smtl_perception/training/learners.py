@@ -1,8 +1,6 @@
 """Which learner fits which head."""
 
-from __future__ import annotations
-
-from smtl_perception.tasks.base import Kind
+from smtl_perception.tasks import Kind
 from smtl_perception.training.heads.classifier import ClassifierLearner
 from smtl_perception.training.heads.rotation import RotationLearner
 from smtl_perception.training.learner import Learner

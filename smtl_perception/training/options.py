@@ -1,19 +1,17 @@
 """What a user may choose about training, and the samples that follow from it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from smtl_perception.datasets.files.spelling import check_spellings, normal_text
+from smtl_perception.datasets import Sample
+from smtl_perception.datasets.files import normal_text
+from smtl_perception.datasets.files.spelling import check_spellings
 from smtl_perception.datasets.layouts import read_dataset
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks import KINDS, UNKNOWN
 
 MAX_LABELS = 2000
 

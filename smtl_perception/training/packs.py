@@ -1,14 +1,12 @@
 """Putting a pack together: first its network, and then its head."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from smtl_perception.model.inputs import InputSpec
-from smtl_perception.model.pack import SEEN, Header, Pack, Training
+from smtl_perception.model import Header, InputSpec, Pack
+from smtl_perception.model.pack import SEEN, Training
 from smtl_perception.runtime.backbone import SHA256
 from smtl_perception.runtime.trunk import RANGES_VERSION
 from smtl_perception.training.assignment import Adapted

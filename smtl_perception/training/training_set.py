@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.splits import assign_folds
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model import InputSpec
 
 
 @dataclass(frozen=True)

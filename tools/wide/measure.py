@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from smtl_perception.runtime.memory import return_freed_memory
+from smtl_perception.memory import return_freed_memory
 
 _CALLS = 5
 # The system's own figure for a child starts at its parent's, so the command reports for itself.

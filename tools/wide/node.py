@@ -19,7 +19,7 @@ _FRAMES, _PATIENCE_S = 20, 10.0
 
 def rows(inputs: Inputs) -> Iterator[Row]:
     """Yield the rows."""
-    yield Row("The node, cut-out", SIZES, partial(_cost, inputs, "auto", len(inputs.packs)))
+    yield Row("The node, segmentation", SIZES, partial(_cost, inputs, "auto", len(inputs.packs)))
     yield Row("The node, 1 box, tasks", (len(inputs.packs), 20, 40), partial(_cost, inputs, "image"))
 
 

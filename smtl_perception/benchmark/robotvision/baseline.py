@@ -1,7 +1,5 @@
 """The usual open-set baseline: a softmax head on pooled features, and an energy threshold for Unknown."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,11 +10,11 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.benchmark.progress import prefixed
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.splits import FOLDS
-from smtl_perception.model.inputs import InputSpec, Tap
+from smtl_perception.model import InputSpec, Tap
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.runtime import Trunk
 from smtl_perception.tasks import KINDS
 from smtl_perception.training.features.cache import FeatureCache
 from smtl_perception.training.features.parallel import in_parallel

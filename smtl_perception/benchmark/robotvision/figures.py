@@ -1,7 +1,5 @@
 """The report's timelines and reliability plots."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -14,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from smtl_perception.benchmark.charts import BASELINE_COLOUR, OUR_COLOUR, STYLE, as_svg
 from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetResult
 from smtl_perception.benchmark.robotvision.summary import confidences_and_hits
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks import UNKNOWN
 
 TITLES = {"single": "Task 1: single frames", "sequence": "Task 2: the sequence"}
 _COLOURS = (OUR_COLOUR, BASELINE_COLOUR)

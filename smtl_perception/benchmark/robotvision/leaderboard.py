@@ -1,7 +1,5 @@
 """Each group's best run in RobotVision@ICPR 2010, as its organisers published them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 TEST_FRAMES = 2551

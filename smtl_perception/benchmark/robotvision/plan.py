@@ -1,18 +1,17 @@
 """Which drives a run learns from and answers for, checked before any long work."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.layouts import find_dataset, read_dataset
 from smtl_perception.datasets.layouts.robotvision import find_sequence, numbered_frames
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import with_times
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.robotvision import SETS
-from smtl_perception.training.options import Options, select_samples
+from smtl_perception.training import Options
+from smtl_perception.training.options import select_samples
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Writing a run's packs, submissions, results.json and self-contained HTML page."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from smtl_perception.benchmark.robotvision import figures, leaderboard
 from smtl_perception.benchmark.robotvision.plan import ContestPlan
 from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetResult, answers_of
 from smtl_perception.benchmark.saved import as_json, write_files
-from smtl_perception.model.pack import SUFFIX
+from smtl_perception.model import SUFFIX
 from smtl_perception.scoring.results_file import format_results
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.html.jinja"

@@ -1,7 +1,5 @@
 """Training on each set's rooms, and answering for the test drive in both tasks, beside the baseline."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,18 +11,15 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.robotvision.baseline import Baseline, features_of, learn_baseline, pooled_input
 from smtl_perception.benchmark.robotvision.plan import ContestPlan
-from smtl_perception.model.inputs import InputSpec
-from smtl_perception.model.pack import SUFFIX, Header
+from smtl_perception.model import SUFFIX, Header, InputSpec
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
-from smtl_perception.runtime.trunk import Trunk
-from smtl_perception.scoring.evaluation import run_trial
+from smtl_perception.runtime import OnnxEngine, Trunk, load_backbone
+from smtl_perception.scoring import run_trial
 from smtl_perception.scoring.robotvision import ContestScore
-from smtl_perception.tasks.answers import UNKNOWN, Guess
+from smtl_perception.tasks import UNKNOWN, Guess
 from smtl_perception.tasks.place.filter import PlaceFilter
+from smtl_perception.training import train
 from smtl_perception.training.features.views import TrainingViews
-from smtl_perception.training.job import train
 from smtl_perception.training.options import select_samples
 from smtl_perception.training.training_set import TrainingSet
 

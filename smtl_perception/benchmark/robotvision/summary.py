@@ -1,7 +1,5 @@
 """A run's figures, as results.json holds them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +8,7 @@ from smtl_perception.benchmark.robotvision.plan import ContestPlan
 from smtl_perception.benchmark.robotvision.runner import METHODS, TASKS, SetResult, answers_of
 from smtl_perception.scoring.measures import RIGHT_POINTS, calibration_error
 from smtl_perception.scoring.robotvision import ContestScore
-from smtl_perception.tasks.answers import UNKNOWN
+from smtl_perception.tasks import UNKNOWN
 
 
 def summarise(plan: ContestPlan, results: Mapping[str, SetResult]) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """Each side's accuracy on a task's test part."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
@@ -13,12 +11,13 @@ from smtl_perception.benchmark.saved import digest, load, save
 from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS, THREADS
 from smtl_perception.benchmark.speed.packs import SpeedCase, sha256_of
 from smtl_perception.benchmark.speed.peer import Peer, PeerFiles
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.datasets.sequences import by_frame, with_stamps
 from smtl_perception.datasets.sources import frames_of
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack
 from smtl_perception.progress import Progress
-from smtl_perception.scoring.evaluation import Report, read_test_part, run_trial
+from smtl_perception.scoring import read_test_part, run_trial
+from smtl_perception.scoring.evaluation import Report
 from smtl_perception.scoring.replay import Scorecard
 from smtl_perception.tasks import KINDS
 

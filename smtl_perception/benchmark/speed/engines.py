@@ -1,7 +1,5 @@
 """The engines that a user could run a fine-tuned network on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import NamedTuple
 from safetensors.numpy import load_file
 
 from smtl_perception.arrays import Array
-from smtl_perception.model.inputs import Stream
+from smtl_perception.model import Stream
 
 THREADS = 2
 # From NxHxWx3 pixels to the last stage's NxHxWxC activations.

@@ -1,7 +1,5 @@
 """A fine-tuned pack as the files that other engines load."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from importlib.metadata import version
@@ -16,17 +14,16 @@ from smtl_perception.benchmark.speed.engines import ENGINES
 from smtl_perception.benchmark.speed.frame_timer import Capture
 from smtl_perception.benchmark.speed.packs import SpeedCase
 from smtl_perception.benchmark.speed.peer import PeerFiles, picture_of
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box
-from smtl_perception.model.inputs import Stream
+from smtl_perception.camera import Box, Frame
+from smtl_perception.model import Header, Pack, Stream
 from smtl_perception.model.methods import METHODS
-from smtl_perception.model.pack import Header, Pack
 from smtl_perception.outputs import staged
+from smtl_perception.runtime import read_pack
 from smtl_perception.runtime.engines import Folded
 from smtl_perception.runtime.engines.onnx.graph import Graph
-from smtl_perception.runtime.task import read_pack
 from smtl_perception.tasks import KINDS
-from smtl_perception.training.options import Options, select_samples
+from smtl_perception.training import Options
+from smtl_perception.training.options import select_samples
 
 CALIBRATION_IMAGES = 100
 

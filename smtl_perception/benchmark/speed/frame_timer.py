@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.speed.peer import Peer
 from smtl_perception.benchmark.speed.stages import OWN, SHARED, time_by_stage_s
-from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.camera.regions import Box
+from smtl_perception.camera import Box, Intrinsics
 
 if TYPE_CHECKING:
-    from smtl_perception.runtime.perception import Perception
+    from smtl_perception.runtime import Perception
 
 SideLoader = Callable[[], "Perception | Peer"]
 _RATE_HZ = 30

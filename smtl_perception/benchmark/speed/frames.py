@@ -1,7 +1,5 @@
 """The frames that are timed, as the arrays that a camera's driver hands over."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2
@@ -9,12 +7,11 @@ import msgspec
 import numpy as np
 
 from smtl_perception.benchmark.speed.frame_timer import Capture
-from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.camera.regions import Box, checked_boxes
-from smtl_perception.datasets.bags.frames import read_frames
+from smtl_perception.camera import Box, Frame, Intrinsics, checked_boxes
+from smtl_perception.datasets import Sample
+from smtl_perception.datasets.bags import read_frames
+from smtl_perception.datasets.files import read_json
 from smtl_perception.datasets.files.storage import millimetres
-from smtl_perception.datasets.files.text import read_json
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.scoring.drive import read_truths
 

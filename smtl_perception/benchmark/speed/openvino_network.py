@@ -1,7 +1,5 @@
 """OpenVINO: quantising a network, and running it."""
 
-from __future__ import annotations
-
 import logging
 import os
 import sys

@@ -1,7 +1,5 @@
 """The four tasks, each as a default pack and as a fine-tuned peer."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from dataclasses import replace
@@ -15,13 +13,13 @@ from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.speed.peer import with_default_input
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import SEEN, SUFFIX, Pack
+from smtl_perception.model import SUFFIX, Pack
+from smtl_perception.model.pack import SEEN
 from smtl_perception.progress import Progress
+from smtl_perception.runtime import read_pack
 from smtl_perception.runtime.pack_files import find_packs
-from smtl_perception.runtime.task import read_pack
 from smtl_perception.tasks import KINDS
-from smtl_perception.training.job import train
-from smtl_perception.training.options import Options
+from smtl_perception.training import Options, train
 
 _TIME_SUFFIX = ".training.json"
 # Each task's kind, input, and the folders of its training and test data.

@@ -1,7 +1,5 @@
 """What a user would deploy instead: a network of its own for each task and stream."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,16 +11,13 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.speed.engines import ENGINES, Forward, ThreadLayout
+from smtl_perception.camera import Box, Frame, checked_boxes
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS, camera_of, encode
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box, checked_boxes, grown
-from smtl_perception.detection.finder import ObjectFinder
-from smtl_perception.detection.tracking import Tracker
-from smtl_perception.model.inputs import InputSpec, Stream
-from smtl_perception.model.pack import Pack
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import Result
-from smtl_perception.tasks.base import Observation, Rule
+from smtl_perception.camera.regions import grown
+from smtl_perception.detection import ObjectFinder, Tracker
+from smtl_perception.model import InputSpec, Pack, Stream
+from smtl_perception.tasks import KINDS, Observation, Result
+from smtl_perception.tasks.base import Rule
 
 
 class PeerFiles(NamedTuple):

@@ -1,7 +1,5 @@
 """The summary as a plot, and as Markdown tables."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The speed benchmark, from packs and frames to measurements."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +15,7 @@ from smtl_perception.benchmark.speed.packs import SpeedCase
 from smtl_perception.benchmark.speed.peer import Peer, PeerFiles
 from smtl_perception.benchmark.speed.timing import SideTiming, time_sides, trial_ms
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.perception import Perception
+from smtl_perception.runtime import Perception, load_backbone
 from smtl_perception.scoring.evaluation import Report
 from smtl_perception.tasks import KINDS
 

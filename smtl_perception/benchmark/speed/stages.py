@@ -1,7 +1,5 @@
 """Where a frame's processor time goes, found by sampling so that the timed code is the deployed code."""
 
-from __future__ import annotations
-
 import signal
 import time
 from collections.abc import Callable, Mapping

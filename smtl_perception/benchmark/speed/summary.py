@@ -1,7 +1,5 @@
 """The measurements, as speed.json holds them."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re
@@ -18,9 +16,7 @@ from smtl_perception.benchmark.speed.engines import ENGINES, THREADS
 from smtl_perception.benchmark.speed.frames import SIZE
 from smtl_perception.benchmark.speed.packs import sha256_of, training_time_of
 from smtl_perception.benchmark.speed.runner import Comparison, SpeedPlan, SpeedResults
-from smtl_perception.runtime.backbone import load_backbone
-from smtl_perception.runtime.task import read_pack
-from smtl_perception.runtime.trunk import Trunk
+from smtl_perception.runtime import Trunk, load_backbone, read_pack
 from smtl_perception.tasks import KINDS
 
 Summary = dict[str, Any]

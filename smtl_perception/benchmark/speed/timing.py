@@ -1,7 +1,5 @@
 """Timing the sides in alternating rounds on the same frames, each in a process of its own."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

@@ -1,7 +1,5 @@
 """What a reader must know before trusting or comparing the numbers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

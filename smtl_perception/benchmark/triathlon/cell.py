@@ -1,7 +1,5 @@
 """Training and scoring one cell, in this process or on a worker."""
 
-from __future__ import annotations
-
 import time
 import traceback
 from collections.abc import Hashable
@@ -17,14 +15,15 @@ from smtl_perception import __version__
 from smtl_perception.arrays import Array
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.triathlon.plan import Cell
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
-from smtl_perception.runtime.task import read_pack
-from smtl_perception.scoring.evaluation import Trial, read_test_part, rotation_errors_deg, run_trial
+from smtl_perception.runtime import read_pack
+from smtl_perception.scoring import read_test_part, run_trial
+from smtl_perception.scoring.evaluation import Trial, rotation_errors_deg
 from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
-from smtl_perception.training.job import train
+from smtl_perception.training import train
 
 RESULT, CHECKPOINT, ERROR = "result.json", "checkpoint", "error.txt"
 _MISTAKES = 12

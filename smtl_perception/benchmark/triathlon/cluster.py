@@ -1,7 +1,5 @@
 """Running cells on a Dask cluster whose workers see the same files as this process."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The report's charts."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import Any
 

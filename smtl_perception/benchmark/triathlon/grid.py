@@ -1,19 +1,17 @@
 """The YAML file that says which cells to run. docs/benchmarks/triathlon.md describes it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from smtl_perception.datasets.files.text import read_yaml
+from smtl_perception.datasets.files import read_yaml
 from smtl_perception.errors import SmtlError
+from smtl_perception.model import SUFFIX
 from smtl_perception.model.inputs import SIDE_PX
 from smtl_perception.model.methods import method_named
 from smtl_perception.model.names import task_name
-from smtl_perception.model.pack import SUFFIX
 from smtl_perception.tasks import KINDS
 
 MAX_BYTES = 1 << 20

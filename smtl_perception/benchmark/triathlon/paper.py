@@ -1,7 +1,5 @@
 """What "The RGB-D Triathlon" (Cermelli et al., 2019) prints. Nothing here was measured by this package."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 CREDIT = 'Tables III and IV of "The RGB-D Triathlon" (Cermelli et al., 2019)'

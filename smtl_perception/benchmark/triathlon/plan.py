@@ -1,7 +1,5 @@
 """From a grid and its data to the list of cells, with every mistake found before anything trains."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -12,13 +10,14 @@ import numpy as np
 
 from smtl_perception.benchmark.saved import digest
 from smtl_perception.benchmark.triathlon.grid import Grid, TaskEntry
-from smtl_perception.datasets.files.paths import Paths
+from smtl_perception.datasets import Sample
+from smtl_perception.datasets.files import Paths
 from smtl_perception.datasets.needs import require
-from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
-from smtl_perception.model.pack import SUFFIX
-from smtl_perception.scoring.evaluation import read_test_part
-from smtl_perception.training.options import Options, select_samples
+from smtl_perception.model import SUFFIX
+from smtl_perception.scoring import read_test_part
+from smtl_perception.training import Options
+from smtl_perception.training.options import select_samples
 
 _PROBES = 8
 _HASHED_PICTURES = 32

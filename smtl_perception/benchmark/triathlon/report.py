@@ -1,7 +1,5 @@
 """Writing a grid's results as JSON, Markdown and one self-contained HTML page."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Running a grid: the cells that are left, then what needs all of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Each method's packs in one `Perception`: does a new task change the earlier ones, and how fast are they?"""
 
-from __future__ import annotations
-
 import os
 import platform
 import time
@@ -16,13 +14,12 @@ import numpy as np
 from smtl_perception.benchmark.saved import digest, load, save
 from smtl_perception.benchmark.triathlon.cell import RESULT
 from smtl_perception.benchmark.triathlon.plan import Cell, GridPlan
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.camera import Box, Frame
+from smtl_perception.datasets import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.file_version import file_version
 from smtl_perception.progress import Progress
-from smtl_perception.runtime.perception import Perception
+from smtl_perception.runtime import Perception
 
 THREADS = 2
 _WARM_UP_RUNS, _TIMED_RUNS = 4, 24

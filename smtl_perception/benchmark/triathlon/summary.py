@@ -1,7 +1,5 @@
 """From the cells' results to a row of accuracies and scores for each input and method."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress

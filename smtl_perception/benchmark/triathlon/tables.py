@@ -1,7 +1,5 @@
 """The report's tables as plain text, which each format escapes and lays out in its own way."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

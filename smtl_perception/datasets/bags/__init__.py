@@ -4,3 +4,9 @@
 images. `samples` labels them, by a table of `spans` or the bag's `truth` topic, and keeps them in `storage`.
 `writer` writes samples as a bag.
 """
+
+from smtl_perception.datasets.bags.files import Bag, open_bag
+from smtl_perception.datasets.bags.frames import read_frames
+from smtl_perception.datasets.bags.writer import write_bag
+
+__all__ = ["Bag", "open_bag", "read_frames", "write_bag"]

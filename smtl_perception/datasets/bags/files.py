@@ -1,7 +1,5 @@
 """Opening ROS 1, sqlite3 and MCAP bags, whole or cut off."""
 
-from __future__ import annotations
-
 import logging
 import shutil
 from collections import Counter
@@ -18,7 +16,7 @@ from rosbags.typesys.store import Typestore
 
 from smtl_perception.datasets.bags.salvage import Channel, StreamScan, zstd
 from smtl_perception.datasets.bags.sqlite_salvage import SqliteScan, is_unfinished
-from smtl_perception.datasets.files.text import read_yaml
+from smtl_perception.datasets.files import read_yaml
 from smtl_perception.errors import SmtlError
 
 _ROS1_SUFFIXES = (".bag", ".bag.active")

@@ -1,7 +1,5 @@
 """Frames from ROS 1, sqlite3 and MCAP bags, paired and decoded as the node does it."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections import Counter, deque
@@ -10,8 +8,8 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from smtl_perception.camera import Frame
 from smtl_perception.camera.decoding import is_depth
-from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.messages import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,

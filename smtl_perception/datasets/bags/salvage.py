@@ -3,8 +3,6 @@
 rosbags needs the index. The mcap library stops at the first fault, and drops a chunk that is cut off.
 """
 
-from __future__ import annotations
-
 import bz2
 import mmap
 import re

@@ -1,7 +1,5 @@
 """A bag as labelled data: by a table of time spans, or by the truth that `smtl bag` wrote into it."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections import defaultdict
@@ -11,18 +9,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from smtl_perception.camera.frame import Frame
+from smtl_perception.camera import Box, Frame
 from smtl_perception.camera.messages import stamp_s
-from smtl_perception.camera.regions import Box, most_central
+from smtl_perception.camera.regions import most_central
 from smtl_perception.datasets.bags.files import Bag, is_bag, open_bag
 from smtl_perception.datasets.bags.frames import BagFrame, camera_topics, read_bag_frames
 from smtl_perception.datasets.bags.spans import Span, SpanIndex, has_spans, read_spans
 from smtl_perception.datasets.bags.storage import MessageStore
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC
-from smtl_perception.datasets.files.listing import files_of
-from smtl_perception.datasets.files.paths import Paths
+from smtl_perception.datasets.files import Paths, files_of
 from smtl_perception.datasets.sample import Sample
-from smtl_perception.detection.finder import ObjectFinder
+from smtl_perception.detection import ObjectFinder
 from smtl_perception.errors import SmtlError
 
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -1,7 +1,5 @@
 """A table of labelled time spans, and which span each of a bag's frames is in."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -9,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from smtl_perception.datasets.files.spelling import normal_text
-from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, header_of, read_table
+from smtl_perception.datasets.files import normal_text, read_table
+from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, header_of
 from smtl_perception.datasets.sample import SPLITS
 from smtl_perception.errors import SmtlError
 

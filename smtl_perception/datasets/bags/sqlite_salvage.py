@@ -4,8 +4,6 @@ SQLite finds rows through a tree whose upper pages may be lost. Each leaf of the
 so SQLite is shown one leaf after another in the place of the root.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Where the pixels of a bag's samples are kept."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import weakref

@@ -1,7 +1,5 @@
 """What a bag's `/truth` topic says about each frame: JSON in a std_msgs/String, just before its colour."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import msgspec

@@ -1,7 +1,5 @@
 """Samples written as a rosbag2, the way a camera would have published them."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +12,9 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Frame, Intrinsics
 from smtl_perception.camera.decoding import DEPTH_PREFIX, JPEG_SIGNATURE, PNG_SIGNATURE
 from smtl_perception.camera.depth import to_metres
-from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from smtl_perception.datasets.bags.files import ros2_types
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text

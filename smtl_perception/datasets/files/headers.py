@@ -1,7 +1,5 @@
 """What an image file's header says, read without decoding a pixel."""
 
-from __future__ import annotations
-
 import struct
 from contextlib import suppress
 from pathlib import Path

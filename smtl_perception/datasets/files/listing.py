@@ -1,7 +1,5 @@
 """Listing folders, without the hidden files that operating systems leave in them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator

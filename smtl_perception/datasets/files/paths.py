@@ -1,7 +1,5 @@
 """Finding the files that a table or a grid names, on another system than it was written on."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath

@@ -1,7 +1,5 @@
 """What a label may be, wherever it comes from."""
 
-from __future__ import annotations
-
 import unicodedata
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """How a sample's pixels are kept."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass
 from pathlib import Path

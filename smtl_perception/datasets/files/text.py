@@ -1,7 +1,5 @@
 """Reading a user's file as bytes, text, JSON or YAML, within a size limit."""
 
-from __future__ import annotations
-
 import io
 import logging
 import re

@@ -5,8 +5,6 @@ and `foreign` refuses the layouts that would be mistaken for it. `exports` holds
 and `poses` what BOP and LineMOD share.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

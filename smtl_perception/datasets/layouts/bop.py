@@ -1,7 +1,5 @@
 """The BOP layout, in its JSON and its older YAML releases."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -11,10 +9,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.camera import Intrinsics
+from smtl_perception.datasets.files import files_of, read_json, read_yaml, subfolders_of
 from smtl_perception.datasets.files.storage import ImageFiles
-from smtl_perception.datasets.files.text import MAX_BYTES, read_json, read_yaml
+from smtl_perception.datasets.files.text import MAX_BYTES
 from smtl_perception.datasets.layouts.poses import (
     POSE_SPLITS,
     SQUARE_M,

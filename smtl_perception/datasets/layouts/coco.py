@@ -1,7 +1,5 @@
 """COCO's JSON of labelled boxes, as COCO itself, Roboflow, CVAT and Label Studio lay it out."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections import defaultdict
@@ -10,9 +8,9 @@ from typing import Any
 
 import msgspec
 
+from smtl_perception.datasets.files import files_of, read_json, subfolders_of
 from smtl_perception.datasets.files.headers import ImageHeader, image_header
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
-from smtl_perception.datasets.files.text import MAX_BYTES, read_bytes, read_json
+from smtl_perception.datasets.files.text import MAX_BYTES, read_bytes
 from smtl_perception.datasets.layouts.exports import (
     ExportPaths,
     LabelledImage,

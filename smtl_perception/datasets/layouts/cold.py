@@ -1,14 +1,11 @@
 """The COsy Localization Database (COLD): runs of `std_cam` images, labelled by `localization/places.lst`."""
 
-from __future__ import annotations
-
 import logging
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from smtl_perception.datasets.files.listing import subfolders_of
-from smtl_perception.datasets.files.spelling import normal_text
+from smtl_perception.datasets.files import normal_text, subfolders_of
 from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError

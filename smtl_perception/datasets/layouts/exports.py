@@ -1,7 +1,5 @@
 """What the exports of labelling tools share: finding their images, and making samples of their boxes."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Iterable, Sequence
@@ -9,8 +7,8 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from smtl_perception.datasets.files.paths import Paths
-from smtl_perception.datasets.files.spelling import is_one_line, normal_text
+from smtl_perception.datasets.files import Paths, normal_text
+from smtl_perception.datasets.files.spelling import is_one_line
 from smtl_perception.datasets.layouts.folders import depths_in
 from smtl_perception.datasets.sample import SPLITS, Corners, Sample
 from smtl_perception.errors import SmtlError

@@ -1,16 +1,15 @@
 """Images in folders, and a folder for each label."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 from pathlib import Path
 
-from smtl_perception.datasets.files.listing import all_files, files_of, subfolders_of
+from smtl_perception.datasets.files import files_of, normal_text, subfolders_of
+from smtl_perception.datasets.files.listing import all_files
 from smtl_perception.datasets.files.paths import folded
-from smtl_perception.datasets.files.spelling import is_one_line, normal_text
+from smtl_perception.datasets.files.spelling import is_one_line
 from smtl_perception.datasets.files.storage import UNREADABLE_DEPTH_SUFFIXES
 from smtl_perception.datasets.layouts.foreign import refuse_other_folders, refuse_other_formats
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, SPLITS, Sample

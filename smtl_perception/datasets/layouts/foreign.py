@@ -1,7 +1,5 @@
 """Recognising the trees whose folders are not labels, so that they are refused and not learned."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path

@@ -1,15 +1,12 @@
 """A folder with a `labels.csv`."""
 
-from __future__ import annotations
-
 import logging
 import math
 from pathlib import Path
 
-from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.files.paths import Paths
-from smtl_perception.datasets.files.spelling import normal_text
-from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none, read_table
+from smtl_perception.camera import Intrinsics
+from smtl_perception.datasets.files import Paths, normal_text, read_table
+from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none
 from smtl_perception.datasets.sample import SPLITS, Corners, Quaternion, Sample
 from smtl_perception.errors import SmtlError
 

@@ -1,7 +1,5 @@
 """LineMOD as first published, and as 64 px crops that keep its rotation files."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re
@@ -13,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.camera import Intrinsics
+from smtl_perception.datasets.files import files_of, subfolders_of
 from smtl_perception.datasets.files.storage import ImageFiles
 from smtl_perception.datasets.files.text import read_bytes, read_text
 from smtl_perception.datasets.layouts.poses import (

@@ -1,7 +1,5 @@
 """NYU Depth V2's labelled set: one HDF5 `.mat` file, and `splits.mat` beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera import Intrinsics
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.errors import SmtlError
 

@@ -1,7 +1,5 @@
 """What the layouts with object poses share: quaternions, boxes, and LineMOD's two splits."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera import Intrinsics
 from smtl_perception.datasets.sample import Corners, Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import are_rotations

@@ -1,14 +1,11 @@
 """The RobotVision contest's sequences: `FRAME_Left_AREA.jpeg`, in a folder or a TAR archive."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from smtl_perception.datasets.files import files_of, normal_text, subfolders_of
 from smtl_perception.datasets.files.archives import TAR_SUFFIXES, TarImages, is_tar
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
-from smtl_perception.datasets.files.spelling import normal_text
 from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.sequences import by_frame

@@ -1,13 +1,11 @@
 """The Washington RGB-D Object Dataset (ROD): its cropped frames, and its ten trials."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections import defaultdict
 from pathlib import Path
 
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
+from smtl_perception.datasets.files import files_of, subfolders_of
 from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split

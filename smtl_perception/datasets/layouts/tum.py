@@ -1,14 +1,12 @@
 """The TUM RGB-D benchmark's layout: `rgb.txt` and `depth.txt` list stamped images. It has no labels."""
 
-from __future__ import annotations
-
 import logging
 import re
 from bisect import bisect
 from pathlib import Path
 
 from smtl_perception.camera.pairing import SLOP_S
-from smtl_perception.datasets.files.paths import Paths
+from smtl_perception.datasets.files import Paths
 from smtl_perception.datasets.files.storage import ImageFiles
 from smtl_perception.datasets.files.text import data_lines
 from smtl_perception.datasets.sample import Sample

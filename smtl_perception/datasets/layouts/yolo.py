@@ -1,7 +1,5 @@
 """YOLO's text file of boxes for each image, with Ultralytics' YAML, Darknet's `.data`, or a list of names."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re
@@ -11,10 +9,10 @@ from typing import Any
 import msgspec
 import yaml
 
+from smtl_perception.datasets.files import files_of, read_yaml, subfolders_of
 from smtl_perception.datasets.files.headers import image_header
-from smtl_perception.datasets.files.listing import files_of, subfolders_of
 from smtl_perception.datasets.files.spelling import trimmed
-from smtl_perception.datasets.files.text import data_lines, read_text, read_yaml, start_of
+from smtl_perception.datasets.files.text import data_lines, read_text, start_of
 from smtl_perception.datasets.layouts.exports import (
     ExportPaths,
     LabelledImage,

@@ -1,20 +1,19 @@
 """The ways in which a task may change the backbone."""
 
-from __future__ import annotations
-
 from smtl_perception.errors import SmtlError
 from smtl_perception.model.methods.base import Method
 from smtl_perception.model.methods.bat import Bat
 from smtl_perception.model.methods.batchnorm import BatchNorm
 from smtl_perception.model.methods.finetune import Finetune
-from smtl_perception.model.methods.head import Head
+from smtl_perception.model.methods.head import HeadOnly
 from smtl_perception.model.methods.lora import Lora
 from smtl_perception.model.methods.parallel import Parallel
 from smtl_perception.model.methods.piggyback import Piggyback
 from smtl_perception.model.methods.series import Series
 
 METHODS: dict[str, Method] = {
-    method.name: method() for method in (Head, BatchNorm, Lora, Piggyback, Bat, Series, Parallel, Finetune)
+    method.name: method()
+    for method in (HeadOnly, BatchNorm, Lora, Piggyback, Bat, Series, Parallel, Finetune)
 }
 
 

@@ -1,7 +1,5 @@
 """Fine-tuning."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Tensors

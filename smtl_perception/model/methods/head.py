@@ -3,7 +3,7 @@
 from smtl_perception.model.methods.base import Method
 
 
-class Head(Method):
+class HeadOnly(Method):
     """Learns nothing but the head, so every stage can be shared."""
 
     name = "head"

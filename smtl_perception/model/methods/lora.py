@@ -1,7 +1,5 @@
 """Low-rank adaptation (Hu et al., 2021) of convolutions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Residual adapters in parallel (Rebuffi et al., 2018)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Piggyback (Mallya et al., 2018)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Residual adapters in series (Rebuffi et al., 2017)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

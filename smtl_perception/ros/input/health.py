@@ -1,7 +1,5 @@
 """Why the node is silent, or running without one of its inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

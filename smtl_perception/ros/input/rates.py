@@ -1,7 +1,5 @@
 """Limiting how often each task answers. The caller passes the time in."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 

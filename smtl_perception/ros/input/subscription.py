@@ -1,7 +1,5 @@
 """Subscriptions that follow their publishers' transport and QoS."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from difflib import get_close_matches

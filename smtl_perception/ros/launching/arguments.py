@@ -1,7 +1,5 @@
 """What a launch file's arguments mean. It needs only the standard library, so it runs without `launch`."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import os

@@ -1,7 +1,5 @@
 """What the launch files share. It needs only ROS's Python."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

@@ -1,13 +1,12 @@
 """Answers as messages, and back."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 from smtl_perception.msg import Guess as GuessMessage
 from smtl_perception.msg import Label, Object, Objects
-from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer, Status
+from smtl_perception.tasks import Answer, Guess, LabelAnswer, ObjectAnswer, ObjectsAnswer
+from smtl_perception.tasks.answers import Status
 
 _STATUSES: dict[int, Status] = {
     Label.NO_DATA: "no_data",

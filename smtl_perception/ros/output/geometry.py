@@ -1,13 +1,11 @@
 """An object's place as geometry_msgs, in the colour camera's optical frame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 from geometry_msgs.msg import Pose, TransformStamped, Vector3
 
-from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer
+from smtl_perception.tasks import ObjectAnswer, ObjectsAnswer
 
 
 def pose_of(found: ObjectAnswer, *, rotated: bool = True) -> Pose:

@@ -1,7 +1,5 @@
 """Answers as RViz markers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from smtl_perception.drawing.annotation import caption
 from smtl_perception.ros.output.geometry import pose_of, vector
-from smtl_perception.tasks.answers import Answer, LabelAnswer, ObjectAnswer
+from smtl_perception.tasks import Answer, LabelAnswer, ObjectAnswer
 
 # So that the last answers do not stand on once the camera stops.
 _LIFETIME_S = 2

@@ -1,7 +1,5 @@
 """Each task's topics, and what is published on them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
@@ -17,8 +15,8 @@ from smtl_perception.ros.output.conversion import to_message
 from smtl_perception.ros.output.geometry import transforms
 from smtl_perception.ros.output.visualiser import Visualiser
 from smtl_perception.ros.worker import ProcessedFrame
-from smtl_perception.runtime.perception import CameraTask
-from smtl_perception.tasks.answers import Answer, ObjectsAnswer
+from smtl_perception.runtime import CameraTask
+from smtl_perception.tasks import Answer, ObjectsAnswer
 
 # The ROS wheels have neither package; this is what goes without them.
 OPTIONAL_PACKAGES = {"vision_msgs": "its topics and a detector's boxes", "tf2_msgs": "object frames on /tf"}

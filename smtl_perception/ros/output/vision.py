@@ -1,7 +1,5 @@
 """Answers as vision_msgs, which has no status: an abstention has no hypothesis, and no_data no message."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,8 +16,8 @@ from vision_msgs.msg import (
 )
 
 from smtl_perception.ros.output.geometry import pose_of, vector
-from smtl_perception.runtime.perception import CameraTask
-from smtl_perception.tasks.answers import LabelAnswer, ObjectAnswer, ObjectsAnswer
+from smtl_perception.runtime import CameraTask
+from smtl_perception.tasks import LabelAnswer, ObjectAnswer, ObjectsAnswer
 
 # LabelInfo's ids are uint16, and the last means "unlabelled".
 _MOST_CLASSES = 2**16 - 1

@@ -1,7 +1,5 @@
 """The annotated image and the markers, drawn only for a subscriber."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +12,7 @@ from visualization_msgs.msg import MarkerArray
 from smtl_perception.ros.context import new_publisher
 from smtl_perception.ros.throttled_log import ThrottledLog
 from smtl_perception.ros.worker import ProcessedFrame
-from smtl_perception.tasks.answers import Answer, Result
+from smtl_perception.tasks import Answer, Result
 
 
 class Visualiser:
@@ -43,7 +41,7 @@ class Visualiser:
     def _draw(self, processed: ProcessedFrame, answers: Mapping[str, tuple[Answer, Any]]) -> None:
         with self._warnings.surviving("A frame was not drawn"):
             # Most robots never draw, and should not wait for these at the start.
-            from smtl_perception.drawing.annotation import annotate
+            from smtl_perception.drawing import annotate
             from smtl_perception.ros.output.markers import to_markers
 
             if self._markers.get_subscription_count():

@@ -1,7 +1,5 @@
 """Playing a bag into the node in real time, so that a busy node skips frames as it would on a robot."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtl_perception.camera.messages import COMPRESSED_IMAGE, stamp_s
-from smtl_perception.datasets.bags.files import Bag, open_bag
+from smtl_perception.datasets.bags import Bag, open_bag
 from smtl_perception.datasets.bags.frames import camera_topics, info_topic
-from smtl_perception.ros.output.conversion import from_message
+from smtl_perception.ros.output import from_message
 from smtl_perception.ros.playback.driver import DISCOVERY_TIMEOUT_S, POLL_S, NodeDriver
 from smtl_perception.ros.playback.player import Player
-from smtl_perception.tasks.answers import Answer, Result
+from smtl_perception.tasks import Answer, Result
 
 _LAST_ANSWER_S = 2.0
 

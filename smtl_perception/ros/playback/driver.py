@@ -1,7 +1,5 @@
 """Running the real node in another process, being its camera, and hearing its answers."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,7 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.context import client_node, message_class, new_publisher, spinning
-from smtl_perception.ros.input.serialised import SerialisedMessage
+from smtl_perception.ros.input import SerialisedMessage
 from smtl_perception.ros.parameters import ACTIVE_PRECISION, ACTIVE_TASKS
 from smtl_perception.ros.playback.loopback import on_loopback
 from smtl_perception.ros.playback.player import HISTORY

@@ -1,7 +1,5 @@
 """Handing the node one frame at a time, so that none is skipped however slow the machine is."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Iterator, Mapping
@@ -12,13 +10,13 @@ from typing import Any
 import numpy as np
 from lifecycle_msgs.srv import GetState
 
-from smtl_perception.camera.frame import Frame
+from smtl_perception.camera import Frame
 from smtl_perception.datasets.bags.writer import CameraWriter
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.output.conversion import from_message
+from smtl_perception.ros.output import from_message
 from smtl_perception.ros.playback.driver import NodeDriver, driven_node
 from smtl_perception.ros.playback.player import prefer_shared_memory
-from smtl_perception.tasks.answers import Answer
+from smtl_perception.tasks import Answer
 
 # What lockstep relies on, whatever a parameter file says.
 _FIXED = {

@@ -1,7 +1,5 @@
 """An environment in which ROS traffic stays on this machine, away from any robot."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """When each frame of a replay is due, and the stamp that it is published with."""
 
-from __future__ import annotations
-
 import math
 import time
 

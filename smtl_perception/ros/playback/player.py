@@ -1,12 +1,8 @@
 """Publishing a bag's recorded bytes, for machines without `ros2 bag`."""
 
-from __future__ import annotations
-
-import ctypes
 import logging
 import math
 import os
-import platform
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -21,7 +17,8 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 
 from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from smtl_perception.datasets.bags.files import Bag, open_bag, reading, ros2_types
+from smtl_perception.datasets.bags import Bag, open_bag
+from smtl_perception.datasets.bags.files import reading, ros2_types
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.context import client_node, message_class, new_publisher
 from smtl_perception.ros.playback.loopback import has_own_transports, profile_variables
@@ -122,17 +119,6 @@ def play_bag(path: Path, rate: float = 1.0, *, loop: bool = False) -> int:
             player.play(rate)
         player.wait_for_delivery()
     return sent
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each image's memory to the system, which doubles the cost of playing.
-
-    This holds for the whole process, so only a command's entry point calls it.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 32 << 20)
 
 
 def prefer_shared_memory() -> None:

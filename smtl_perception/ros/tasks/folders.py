@@ -1,7 +1,5 @@
 """The configured packs and task folders: what is in them, and what a request may name."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -9,7 +7,7 @@ from pathlib import Path
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.file_version import FileVersion, file_version
-from smtl_perception.model.pack import SUFFIX
+from smtl_perception.model import SUFFIX
 from smtl_perception.runtime.pack_files import BUILTIN, find_packs, located, packs_in
 
 

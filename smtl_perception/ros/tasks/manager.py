@@ -1,7 +1,5 @@
 """The running tasks: loading, replacing and unloading them, on request or as their files change."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,17 +9,14 @@ from typing import Any, Protocol
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.file_version import FileVersion
+from smtl_perception.memory import return_freed_memory
 from smtl_perception.model.names import task_name
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.tasks.folders import TaskFolders, version_of
 from smtl_perception.ros.throttled_log import ThrottledLog, explanation, printable
+from smtl_perception.runtime import CameraTask, OnnxEngine, Perception, Task, Trunk, read_pack
 from smtl_perception.runtime.backbone import Backbone
-from smtl_perception.runtime.engines.onnx.engine import OnnxEngine
-from smtl_perception.runtime.memory import return_freed_memory
 from smtl_perception.runtime.pack_files import BUILTIN
-from smtl_perception.runtime.perception import CameraTask, Perception
-from smtl_perception.runtime.task import Task, read_pack
-from smtl_perception.runtime.trunk import Trunk
 from smtl_perception.tasks.place.kind import break_even
 
 # How often the folders are looked at, and how soon again while a file is changing.

@@ -10,17 +10,17 @@ from pathlib import Path
 from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
-from smtl_perception.camera.regions import Box, most_central
-from smtl_perception.detection.finder import ObjectFinder
+from smtl_perception.camera import Box
+from smtl_perception.camera.regions import most_central
+from smtl_perception.detection import ObjectFinder
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import explanation
 from smtl_perception.ros.worker import ProcessedFrame
-from smtl_perception.tasks import KINDS
-from smtl_perception.tasks.answers import ObjectsAnswer
+from smtl_perception.tasks import KINDS, ObjectsAnswer
 
 if TYPE_CHECKING:
-    from smtl_perception.teaching.showing import Showing
+    from smtl_perception.teaching import Showing
 
 LONGEST_S = 600.0
 # Few, since whatever waits here at the stop delays the new pack.

@@ -1,7 +1,5 @@
 """The services that list, load and unload tasks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any

@@ -1,7 +1,5 @@
 """Calling a node's `~/teach` service."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -16,7 +16,7 @@ from smtl_perception.srv import Teach
 from smtl_perception.tasks import KINDS
 
 if TYPE_CHECKING:
-    from smtl_perception.teaching.teacher import Teacher
+    from smtl_perception.teaching import Teacher
 
 
 class TeachService:
@@ -133,7 +133,7 @@ class TeachService:
 
     def _teachers(self) -> list[Teacher]:
         # Fitting takes a while to import, which a node that is never taught need not pay.
-        from smtl_perception.teaching.teacher import Teacher
+        from smtl_perception.teaching import Teacher
 
         manager = self._manager()
         if not manager.folders.folders:

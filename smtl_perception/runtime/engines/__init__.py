@@ -1,7 +1,5 @@
 """The engines that compute the network, behind one protocol. `onnx` is the default."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Protocol
 

@@ -1,7 +1,5 @@
 """Smoothing the place answer over time, from earlier frames only."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

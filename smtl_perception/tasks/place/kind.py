@@ -1,13 +1,10 @@
 """Which room is this?"""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, softmax
-from smtl_perception.model.inputs import Tap
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack, Tap
 from smtl_perception.tasks.answers import UNKNOWN, Answer, Guess, LabelAnswer
 from smtl_perception.tasks.base import Head, Kind, Observation, Rule
 from smtl_perception.tasks.place.filter import PlaceFilter, prior

@@ -1,14 +1,12 @@
 """Matching a frame's local features against those of the taught keyframes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from smtl_perception.arrays import Array, matmul
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model import InputSpec
 from smtl_perception.model.resnet import CHANNELS
 
 SHORTLIST = 48

@@ -1,15 +1,12 @@
 """The views in which a place is learned: as it is, as it might look after dark, and from elsewhere."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Frame
-from smtl_perception.camera.regions import Box, resize
+from smtl_perception.camera import Box, Frame, resize
 from smtl_perception.tasks.augmentation import Augmentation, Change, unchanged
 
 # Light and grain are drawn at one size, so that they do not depend on the camera's.

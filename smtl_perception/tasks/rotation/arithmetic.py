@@ -1,7 +1,5 @@
 """Rotation arithmetic for the frame loop, where importing scipy would cost start-up time and memory."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

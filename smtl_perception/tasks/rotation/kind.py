@@ -1,7 +1,5 @@
 """What is this object, and how is it turned?"""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 
@@ -10,8 +8,7 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, matmul
 from smtl_perception.camera.geometry import turn_to_ray
-from smtl_perception.model.inputs import Tap
-from smtl_perception.model.pack import Pack
+from smtl_perception.model import Pack, Tap
 from smtl_perception.tasks.answers import ObjectsAnswer
 from smtl_perception.tasks.augmentation import Augmentation
 from smtl_perception.tasks.base import Head, Kind, LinearHead, Observation

@@ -1,7 +1,5 @@
 """Saving the state of training, to go on from after a kill."""
 
-from __future__ import annotations
-
 import logging
 import pickle
 import time

@@ -1,7 +1,5 @@
 """Where torch computes, and in which type."""
 
-from __future__ import annotations
-
 import torch
 
 from smtl_perception.errors import SmtlError

@@ -1,7 +1,5 @@
 """A whole network in PyTorch's eager mode, which the speed benchmark runs as a peer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import torch

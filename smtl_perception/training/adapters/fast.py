@@ -1,7 +1,5 @@
 """Training the `fast` recipe's adapters, on the cached outputs of the shared stages."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The one training loop, which a recipe fills in, and which goes on after a kill."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A stream's adapted stages in torch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -11,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from smtl_perception.arrays import Array, Tensors
-from smtl_perception.model.inputs import Stream
+from smtl_perception.model import Stream
 from smtl_perception.model.methods.base import MASK, STATISTICS, Method, as_stored
 from smtl_perception.model.resnet import NORM_EPSILON, PIXEL_MEAN, PIXEL_STD, Conv, convs_of, run_stage
 from smtl_perception.training.adapters import devices

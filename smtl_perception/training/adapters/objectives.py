@@ -1,7 +1,5 @@
 """What the `fast` recipe trains an adapter for. Its heads are fitted anew afterwards."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import singledispatch

@@ -1,7 +1,5 @@
 """The `paper` recipe: the RGB-D Triathlon's own training."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

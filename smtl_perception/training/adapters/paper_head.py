@@ -1,7 +1,5 @@
 """The paper's head: one linear layer on both streams, with a quaternion that all labels share."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation

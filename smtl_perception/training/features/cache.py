@@ -1,13 +1,11 @@
 """The network's outputs for every view of every sample, computed once and kept on disk."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.progress import Progress
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.training.features.disk import DiskArray

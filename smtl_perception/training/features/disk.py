@@ -1,7 +1,5 @@
 """Arrays too large for memory."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import weakref

@@ -1,7 +1,5 @@
 """Using every core on independent pieces of work."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

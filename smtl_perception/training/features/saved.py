@@ -1,7 +1,5 @@
 """Features that are kept between runs, so that teaching a new label never waits for the old ones."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import zlib
@@ -14,7 +12,7 @@ import numpy as np
 
 from smtl_perception import __version__
 from smtl_perception.arrays import Array
-from smtl_perception.datasets.sample import Sample
+from smtl_perception.datasets import Sample
 from smtl_perception.runtime.network import StreamNetwork
 from smtl_perception.training.features.cache import compute_features
 from smtl_perception.training.features.views import TrainingViews

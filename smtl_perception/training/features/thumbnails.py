@@ -1,13 +1,11 @@
 """The `paper` recipe's stored images, and its augmentation of them."""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec.structs import replace
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import resize
 from smtl_perception.camera.encodings import THUMBNAIL
-from smtl_perception.camera.regions import resize
 from smtl_perception.progress import Progress
 from smtl_perception.tasks.augmentation import mirrored
 from smtl_perception.tasks.recipes import PaperRecipe

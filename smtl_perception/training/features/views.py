@@ -1,7 +1,5 @@
 """The pictures that training makes of a sample."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -12,8 +10,8 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.encodings import camera_of, encode, unsheared
 from smtl_perception.camera.geometry import turn_to_ray
 from smtl_perception.camera.regions import grown
-from smtl_perception.datasets.sample import Sample
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.datasets import Sample
+from smtl_perception.model import InputSpec
 from smtl_perception.tasks.augmentation import Change, mirrored
 
 

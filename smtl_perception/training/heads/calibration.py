@@ -1,7 +1,5 @@
 """Making scores into probabilities, on samples that they were not fitted to."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.optimize import Bounds, minimize, minimize_scalar
 from scipy.special import log_softmax

@@ -1,7 +1,5 @@
 """Learning to name objects and scenes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Array, thinned

@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from smtl_perception.arrays import Array, thinned
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model import InputSpec
 from smtl_perception.training.features.disk import Rows
 
 _DEPTH_WEIGHT = 0.7

@@ -1,7 +1,5 @@
 """Learning how each object is turned."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Array

@@ -1,13 +1,11 @@
 """Learning descriptors that hold in any light."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.linalg import eigh
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.encodings import DEPTH_ENCODINGS
-from smtl_perception.model.inputs import InputSpec
+from smtl_perception.model import InputSpec
 from smtl_perception.model.resnet import CHANNELS
 from smtl_perception.tasks.place.memory import DescriptorProjection, centred
 

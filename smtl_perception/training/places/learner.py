@@ -1,7 +1,5 @@
 """Learning rooms: a memory of keyframes, and the calibration of a match against them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from smtl_perception.arrays import Array, thinned

@@ -1,7 +1,5 @@
 """Queries that imitate a second drive, on which a place memory is calibrated."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle

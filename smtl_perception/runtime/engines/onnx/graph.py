@@ -1,7 +1,5 @@
 """ONNX graphs of folded stages, in fp32 or int8, channels last at both ends."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

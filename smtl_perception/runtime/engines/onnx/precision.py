@@ -1,7 +1,5 @@
 """Choosing the arithmetic that a provider computes exactly."""
 
-from __future__ import annotations
-
 import logging
 from functools import cache
 from typing import Literal

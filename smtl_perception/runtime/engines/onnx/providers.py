@@ -1,7 +1,5 @@
 """ONNX Runtime's providers: choosing one, and opening sessions that really run on it."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
