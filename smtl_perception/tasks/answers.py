@@ -61,8 +61,12 @@ class Result(msgspec.Struct, frozen=True):
 
     stamp: float | None
     tasks: dict[str, Answer]
+    # Why a task says `no_data`, and what else is wrong with the frame. It is not part of the JSON form.
+    problems: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the plain values of its JSON form."""
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        plain: dict[str, Any] = msgspec.json.decode(
+            msgspec.json.encode({"stamp": self.stamp, "tasks": self.tasks})
+        )
         return plain
