@@ -5,7 +5,8 @@ decides units and validity. `regions`, `geometry`, `encodings` and `surface_plus
 `blank` tells a picture that shows nothing.
 """
 
-from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera.calibration import Intrinsics
+from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.regions import Box, checked_boxes, resize
 
 __all__ = ["Box", "Frame", "Intrinsics", "checked_boxes", "resize"]

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.bit_depth import BitDepth
 from smtl_perception.camera.frame import MAX_PIXELS
 from smtl_perception.camera.rvl import decode_rvl
 from smtl_perception.errors import SmtlError
@@ -66,14 +67,17 @@ _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 DEPTH_PREFIX = struct.Struct("<iff")
 
 
-def decode_colour(message: Any) -> Array:
-    """Return an Image or CompressedImage as HxWx3 uint8 RGB."""
+def decode_colour(message: Any, bit_depth: BitDepth | None = None) -> Array:
+    """Return an Image or CompressedImage as HxWx3 uint8 RGB. A stream's images share one `bit_depth`."""
     if hasattr(message, "format"):
-        return _compressed_colour(message.format, bytes(message.data))
-    pixels, layout = _raw(message, COLOUR_ENCODINGS, "colour")
+        pixels, to_rgb = _compressed_colour(message.format, bytes(message.data))
+    else:
+        pixels, layout = _raw(message, COLOUR_ENCODINGS, "colour")
+        to_rgb = layout.to_rgb
     if pixels.dtype != np.uint8:
-        pixels = (pixels >> 8).astype(np.uint8)
-    return np.ascontiguousarray(pixels) if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
+        # OpenCV's conversions that drop alpha also take pixels that have none.
+        pixels = (bit_depth or BitDepth()).to_uint8(np.atleast_3d(pixels)[..., :3])
+    return np.ascontiguousarray(pixels) if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
 
 
 def decode_depth(message: Any) -> Array:
@@ -111,15 +115,15 @@ def _raw(message: Any, table: dict[str, _PixelFormat], stream: str) -> tuple[Arr
     return pixels.reshape(rows, width, layout.channels), layout
 
 
-def _compressed_colour(image_format: str, payload: bytes) -> Array:
+def _compressed_colour(image_format: str, payload: bytes) -> tuple[Array, int | None]:
     if "compressedDepth" in image_format:
         raise SmtlError("This is depth, not colour. Check which topic is which.")
     source = _source_encoding(image_format)
     stored = image_format.partition("compressed")[2].strip()
     if source.startswith("bayer_") and source in COLOUR_ENCODINGS and not stored.startswith(("bgr", "rgb")):
-        return cv2.cvtColor(_unpack(payload, cv2.IMREAD_GRAYSCALE), _BAYER[source[6:10]])
-    pixels = _unpack(payload, cv2.IMREAD_COLOR)
-    return pixels if stored.startswith("rgb") else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        return _unpack(payload, cv2.IMREAD_ANYDEPTH), _BAYER[source[6:10]]
+    pixels = _unpack(payload, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    return pixels, None if stored.startswith("rgb") else cv2.COLOR_BGR2RGB
 
 
 def _compressed_depth(image_format: str, content: bytes) -> Array:

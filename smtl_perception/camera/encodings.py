@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.calibration import Intrinsics
 from smtl_perception.camera.depth import surface_normals
-from smtl_perception.camera.frame import Frame, Intrinsics
-from smtl_perception.camera.geometry import shear_at
+from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.geometry import centre_of, shear_at
 from smtl_perception.camera.regions import Box, resize
 from smtl_perception.camera.surface_plus import surface_plus
 from smtl_perception.errors import SmtlError
@@ -43,7 +44,7 @@ def encode(
     elif frame.depth_m is None:
         raise SmtlError("This input needs depth, and the frame has none.")
     elif encoding == "normals":
-        return surface_normals(frame.depth_m[window], size, (camera.fx, camera.fy))
+        return surface_normals(frame.depth_m[window], size, camera.focal_at(centre_of(region)))
     else:
         picture = surface_plus(frame.depth_m[window])
     return resize(resize(picture, THUMBNAIL, cv2.INTER_CUBIC) if crop == "thumbnail" else picture, size)
@@ -60,7 +61,8 @@ def _shear(frame: Frame, region: Box, crop: Crop) -> Array | None:
     if frame.intrinsics is None or crop != "stretch" or region == (0, 0, *frame.size):
         return None
     shear = shear_at(region, frame.intrinsics)
-    return shear if abs(shear[0, 1]) >= _LEAST_SHEAR else None
+    largest = abs(shear[0, 1]) if frame.intrinsics.lens is None else np.abs(shear - np.eye(2)).max()
+    return shear if largest >= _LEAST_SHEAR else None
 
 
 def _warped(picture: Array, shear: Array, about: Box, interpolation: int) -> Array:

@@ -4,14 +4,19 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera.calibration import Intrinsics
 from smtl_perception.camera.regions import Box
+
+
+def centre_of(box: Box) -> tuple[float, float]:
+    """Return the pixel in the middle of a box."""
+    return (box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2
 
 
 def ray_through(box: Box, camera: Intrinsics) -> Array:
     """Return the ray through a box's centre, with z = 1."""
-    x, y = (box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2
-    return np.array([(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, 1.0])
+    ray = camera.rays(centre_of(box))
+    return np.divide(ray, ray[2], out=ray)
 
 
 def turn_to_ray(box: Box, camera: Intrinsics | None) -> Array:
@@ -28,6 +33,12 @@ def shear_at(box: Box, camera: Intrinsics) -> Array:
     """Return the 2x2 shear that takes a box's pixels, as a camera turned to it sees them, to the image's."""
     x, y, _ = ray_through(box, camera).tolist()
     k = 1 / (1 + (1 + x * x + y * y) ** 0.5)
+    if camera.lens is not None:
+        # The slopes' change for a step along each axis of the turned camera, up to a common factor.
+        slopes = np.array([[1 + k * x * x, k * x * y], [k * x * y, 1 + k * y * y]])
+        axes = camera.jacobian_at(centre_of(box)) @ slopes
+        shear: Array = axes / np.diag(axes)
+        return shear
     aspect = camera.fx / camera.fy
     return np.array([[1, k * x * y / (1 + k * y * y) * aspect], [k * x * y / (1 + k * x * x) / aspect, 1]])
 
