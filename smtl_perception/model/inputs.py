@@ -108,10 +108,7 @@ class InputSpec(msgspec.Struct, frozen=True):
 @cache
 def _averaging(rows: int, columns: int, height: int, width: int) -> Array:
     def along(cells: int, length: int) -> Any:
-        return (
-            np.repeat(np.eye(cells), length, axis=1).reshape(cells, length, cells).mean(axis=2)
-            * cells
-            / length
-        )
+        overlaps = np.repeat(np.eye(cells), length, axis=1).reshape(cells, length, cells).mean(axis=2)
+        return overlaps * cells / length
 
     return np.kron(along(rows, height), along(columns, width)).astype(np.float32)

@@ -2,14 +2,10 @@
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.model.methods.base import Method
-from smtl_perception.model.methods.bat import Bat
-from smtl_perception.model.methods.batchnorm import BatchNorm
-from smtl_perception.model.methods.finetune import Finetune
-from smtl_perception.model.methods.head import HeadOnly
+from smtl_perception.model.methods.baselines import BatchNorm, Finetune, HeadOnly
 from smtl_perception.model.methods.lora import Lora
-from smtl_perception.model.methods.parallel import Parallel
-from smtl_perception.model.methods.piggyback import Piggyback
-from smtl_perception.model.methods.series import Series
+from smtl_perception.model.methods.masks import Bat, Piggyback
+from smtl_perception.model.methods.residual import Parallel, Series
 
 METHODS: dict[str, Method] = {
     method.name: method()

@@ -1,4 +1,4 @@
-"""Residual adapters in series (Rebuffi et al., 2017)."""
+"""Residual adapters, in series (Rebuffi et al., 2017) and in parallel (Rebuffi et al., 2018)."""
 
 from typing import Any
 
@@ -43,11 +43,9 @@ class Series(Method):
 
     def offset(self, conv: Conv, weights: Weights) -> Any:
         """Return A times the inner batch norm's shift."""
-        return (
-            0
-            if conv is STEM
-            else weights[f"{conv.name}.mix"] @ norm_as_affine(f"{conv.name}.norm", weights)[1]
-        )
+        if conv is STEM:
+            return 0
+        return weights[f"{conv.name}.mix"] @ norm_as_affine(f"{conv.name}.norm", weights)[1]
 
     def convolve(self, x: Any, conv: Conv, weights: Weights, layers: Layers) -> Any:
         """Keep the inner batch norm apart, so that it can use the batch's statistics."""
@@ -56,3 +54,29 @@ class Series(Method):
             return z
         normed = layers.norm(z, f"{conv.name}.norm")
         return z + layers.convolution(normed, weights[f"{conv.name}.mix"][:, :, None, None], 1)
+
+
+class Parallel(Method):
+    """Adds a 1x1 convolution beside each convolution but the stem's."""
+
+    name = "parallel"
+    aliases = ("rp",)
+    pace = 0.3
+
+    def start(self, conv: Conv, backbone: Tensors, rng: np.random.Generator) -> Tensors:
+        """Start with the side path near zero."""
+        if conv is STEM:
+            return {}
+        return {f"{conv.name}.side": rng.normal(0, _FIRST_SPREAD, (*conv.shape[:2], 1, 1))}
+
+    def kernel(self, conv: Conv, weights: Weights) -> Any:
+        """Return W with the side path added to its centre tap."""
+        frozen, border = super().kernel(conv, weights), (conv.kernel // 2,) * 2
+        if conv is STEM:
+            return frozen
+        return frozen + np.pad(weights[f"{conv.name}.side"], ((0, 0), (0, 0), border, border))
+
+    def convolve(self, x: Any, conv: Conv, weights: Weights, layers: Layers) -> Any:
+        """Keep the paths apart, so that no gradient of the whole kernel is needed."""
+        z = layers.convolution(x, super().kernel(conv, weights), conv.stride)
+        return z if conv is STEM else z + layers.convolution(x, weights[f"{conv.name}.side"], conv.stride)
