@@ -11,13 +11,12 @@ from smtl_perception.runtime import Trunk
 from smtl_perception.tasks import KINDS, Kind
 from smtl_perception.tasks.exemplars import EXEMPLARS, directions
 from smtl_perception.tasks.objects import ObjectsHead
-from smtl_perception.training.assignment import Adapted
+from smtl_perception.training.assignment import Adapted, headless_pack, with_head
 from smtl_perception.training.features.disk import Rows
 from smtl_perception.training.heads.classifier import ABSTAIN_BELOW
 from smtl_perception.training.learner import Fitted, Learner
 from smtl_perception.training.learners import learner_for
 from smtl_perception.training.options import Options
-from smtl_perception.training.packs import headless_pack, with_head
 from smtl_perception.training.training_set import TrainingSet
 
 _NO_ROTATIONS = np.empty((0, 0, 3, 3))

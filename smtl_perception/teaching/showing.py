@@ -1,23 +1,30 @@
-"""Showing a task one label."""
+"""Showing a task one label, and choosing the frames that add something."""
 
-from __future__ import annotations
-
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from smtl_perception.camera import Box, Frame, checked_boxes
+import numpy as np
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera import Box, Frame, checked_boxes, resize
 from smtl_perception.datasets import Sample
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.teaching.frame_store import frames_by_label, write_pictures
-from smtl_perception.teaching.thinning import Thinner
 from smtl_perception.teaching.update import TaskUpdate
 
 _MOST_OBJECT_FRAMES, _MOST_ROOM_FRAMES = 200, 600
 MOST_TASK_FRAMES = 4000
 # Between two showings' times, so that nothing is smoothed from one into the next.
 _PAUSE_S = 10.0
+_THUMBNAIL = (12, 12)
+# Mean differences between thumbnails, in levels of 255: a camera's noise, and another view altogether.
+_NOISE, _NEW_VIEW = 2.0, 25.0
+_MOVING_PERIOD_S = 0.2
+# A still view is kept a few times too, so that there is something to calibrate on.
+_STILL_PERIOD_S, _STILL_FRAMES = 0.4, 12
 
 
 @contextmanager
@@ -36,7 +43,7 @@ def disk_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-class Showing:
+class Showing(AbstractContextManager["Showing"]):
     """Takes frames, from one thread at a time, until `finish`. Closed without that, it leaves no trace."""
 
     def __init__(self, update: TaskUpdate, label: str, cleanup: ExitStack) -> None:
@@ -113,9 +120,6 @@ class Showing:
         self._is_open = False
         self._cleanup.close()
 
-    def __enter__(self) -> Showing:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -149,3 +153,24 @@ class Showing:
         passed_s = 0.0 if frame.stamp is None or self._stamp is None else frame.stamp - self._stamp
         step_s = passed_s if passed_s > 1e-3 else 1 / DEFAULT_FPS
         return None if last_s is None else round(last_s + step_s, 4)
+
+
+class Thinner:
+    """Passes about five frames a second of a moving view, and only a few of a still one."""
+
+    def __init__(self) -> None:
+        self._thumbnail: Array | None = None
+        self._stamp: float | None = None
+        self._kept = 0
+
+    def keeps(self, frame: Frame, box: Box) -> bool:
+        """Say whether the box shows enough that the last frame kept did not."""
+        thumbnail = resize(frame.rgb[box[1] : box[3], box[0] : box[2]], _THUMBNAIL).astype(np.float32)
+        change = math.inf if self._thumbnail is None else np.abs(thumbnail - self._thumbnail).mean()
+        passed_s = 0.0 if frame.stamp is None or self._stamp is None else frame.stamp - self._stamp
+        # Where stamps are missing, frozen or have jumped back, the pictures alone decide.
+        moved = change > (_NEW_VIEW if 0 < passed_s < _MOVING_PERIOD_S - 0.01 else _NOISE)
+        if not moved and not (passed_s >= _STILL_PERIOD_S and self._kept < _STILL_FRAMES):
+            return False
+        self._thumbnail, self._stamp, self._kept = thumbnail, frame.stamp, self._kept + 1
+        return True

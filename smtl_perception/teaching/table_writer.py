@@ -62,7 +62,7 @@ def _numbers(sample: Sample) -> dict[str, str]:
     numbers = {
         **({} if sample.time is None else {"time": sample.time}),
         **dict(zip(("x0", "y0", "x1", "y1"), sample.box or (), strict=False)),
-        **(sample.intrinsics._asdict() if sample.intrinsics else {}),
+        **dict(zip(("fx", "fy", "cx", "cy"), sample.intrinsics or (), strict=False)),
     }
     # Never three decimals, which could be read as thousands.
     return {column: f"{x:.4f}".removesuffix(".0000") for column, x in numbers.items()}

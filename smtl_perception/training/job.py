@@ -18,11 +18,10 @@ from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime import Trunk, load_backbone
 from smtl_perception.tasks import kind_named
 from smtl_perception.tasks.recipes import FastRecipe
-from smtl_perception.training.assignment import Adapted, Trained, TrainingJob
+from smtl_perception.training.assignment import Adapted, Trained, TrainingJob, headless_pack, with_head
 from smtl_perception.training.heads.classifier import FEW_SAMPLES
 from smtl_perception.training.learners import learner_for
 from smtl_perception.training.options import Options, select_samples
-from smtl_perception.training.packs import headless_pack, with_head
 from smtl_perception.training.training_set import TrainingSet, even_shares
 
 _log = logging.getLogger(__name__)

@@ -57,6 +57,11 @@ class TrainingSet:
             streams, samples, labels, truth, folds, np.setdiff1d(taught, held), held, taught, symmetries
         )
 
+    @property
+    def other_drive(self) -> Array:
+        """The validation samples that were not taught."""
+        return np.setdiff1d(self.validation, self.taught)
+
     def nearest_equivalent(self, samples: Array, rotations: Array, guesses: Array) -> Array:
         """Replace each rotation by its equivalent under symmetry that is nearest to the guess."""
         nearest = rotations.copy()

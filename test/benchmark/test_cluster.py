@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 from smtl_perception.benchmark.triathlon import cell as cells
 from smtl_perception.benchmark.triathlon.runner import run_plan
 from smtl_perception.errors import SmtlError
-from smtl_perception.training.adapters import checkpoint
+from smtl_perception.training.adapters import loop
 from smtl_perception.training.job import train
 
 
@@ -41,7 +41,7 @@ def test_a_killed_workers_cell_is_resumed_by_another(plan_of, client, caplog):
                     os.kill(os.getpid(), signal.SIGKILL)
                 yield step
 
-        checkpoint.SAVE_AFTER_S = (60, 0)
+        loop.SAVE_AFTER_S = (60, 0)
         cells.train = lambda kind, data, options, _: train(kind, data, options, progress)
         return os.getpid()
 

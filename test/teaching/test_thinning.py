@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.teaching.thinning import Thinner
+from smtl_perception.teaching.showing import Thinner
 
 WALL = np.repeat((128 + 100 * np.sin(np.arange(2000) / 40)).astype(np.uint8)[None, :, None], 3, axis=2)
 

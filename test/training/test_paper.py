@@ -15,7 +15,7 @@ from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.progress import silently
 from smtl_perception.scoring.evaluation import evaluate
 from smtl_perception.tasks import KINDS
-from smtl_perception.training.adapters import checkpoint, paper
+from smtl_perception.training.adapters import paper
 from smtl_perception.training.features.thumbnails import Thumbnails, random_window
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
@@ -101,7 +101,7 @@ def test_a_resumed_run_gives_the_same_bytes(
     options = Options(method, "rgb", recipe, epochs=2, size=32, batch=12, checkpoint=tmp_path / "state")
     unbroken = train("rotation", data, Options(**vars(options) | {"checkpoint": None})).to_bytes()
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr(checkpoint, "SAVE_AFTER_S", (0, 0))
+        patch.setattr("smtl_perception.training.adapters.loop.SAVE_AFTER_S", (0, 0))
         train("rotation", data, options, killed_after(2))
     assert train("rotation", data, options).to_bytes() == unbroken
     assert "Resuming after step 2" in caplog.text
@@ -111,7 +111,7 @@ def test_a_resumed_run_gives_the_same_bytes(
 
 def test_the_command_resumes_after_a_real_kill(subset, tmp_path):
     script = (
-        "from smtl_perception.training.adapters import checkpoint; checkpoint.SAVE_AFTER_S = 9, 0; "
+        "from smtl_perception.training.adapters import loop; loop.SAVE_AFTER_S = 9, 0; "
         "import smtl_perception.__main__"
     )
     out = tmp_path / "out" / "things.safetensors"

@@ -1,7 +1,6 @@
 """Everything that needs torch.
 
-- `fast`, `objectives`: the fast recipe's adapters, and the loss for each learner.
-- `paper`, `paper_head`: the paper recipe.
-- `model`, `loop`, `checkpoint`, `devices`: the network, the training loop, resuming, and the processor.
+- `fast`, `paper`: the two recipes, each with its losses.
+- `model`, `loop`, `devices`: the network, the training loop with its checkpoints, and the processor.
 - `eager`: inference in torch, which the speed benchmark compares against.
 """

@@ -1,1 +1,1 @@
-"""Fitting a place memory: the `learner`, its `descriptors`, and the `queries` that calibrate it."""
+"""Fitting a place memory: the `learner`, and the `queries` that calibrate it."""

@@ -1,8 +1,12 @@
-"""Learning rooms: a memory of keyframes, and the calibration of a match against them."""
+"""Learning rooms: descriptors that hold in any light, a memory of keyframes, and its calibration."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from smtl_perception.arrays import Array, thinned
+from smtl_perception.camera.encodings import DEPTH_ENCODINGS
+from smtl_perception.model import InputSpec
+from smtl_perception.model.resnet import CHANNELS
 from smtl_perception.scoring.measures import RIGHT_POINTS, WRONG_POINTS
 from smtl_perception.tasks.place.kind import PlaceHead, break_even
 from smtl_perception.tasks.place.memory import (
@@ -10,6 +14,7 @@ from smtl_perception.tasks.place.memory import (
     DescriptorProjection,
     PlaceMemory,
     cells_of,
+    centred,
     local_similarity,
     stored,
     unit,
@@ -17,7 +22,6 @@ from smtl_perception.tasks.place.memory import (
 from smtl_perception.tasks.place.views import LIGHTS, OWN
 from smtl_perception.training.heads.calibration import fit_choice
 from smtl_perception.training.learner import Fitted, Learner
-from smtl_perception.training.places.descriptors import fit_projection
 from smtl_perception.training.places.queries import CalibrationQueries
 
 _DESCRIBED_FRAMES = 250
@@ -31,6 +35,11 @@ _LEAST_WEIGHTS = np.array([_USUAL_WEIGHTS[0] / 3, -np.inf, -np.inf, -np.inf])
 _SHARPENING = 1.4
 # So few rooms may be unlike each other by luck, and then say too little about untaught ones.
 _FEW_ROOMS = 3
+_LENGTH = 128
+# At 0.5 every axis would count alike, which suits the taught frames and no others.
+_WHITENING_POWER = 0.2
+# Light does not change depth, so unweighted depth would win every axis. Yet rooms differ little in shape.
+_DEPTH_WEIGHT = 0.25
 
 
 class PlaceLearner(Learner):
@@ -97,7 +106,7 @@ class PlaceLearner(Learner):
         if unknown not in answers:
             return _USUAL_WEIGHTS, accuracy
         weights = fit_choice(scores, answers, np.array(available), _USUAL_WEIGHTS, _LEAST_WEIGHTS)
-        if len(queries.other_drive):
+        if len(self.training_set.other_drive):
             return weights, accuracy
         if unknown <= _FEW_ROOMS:
             weights = _with_stricter_rejection(weights, rival=scores[0, -1, -1])
@@ -114,3 +123,39 @@ def _with_stricter_rejection(weights: Array, rival: float) -> Array:
     own, usual = (by_day @ each / each[0] for each in (weights, _USUAL_WEIGHTS))
     raised: Array = weights + np.array([0, weights[0] * max(0, usual - own) / 2, 0, 0])
     return raised
+
+
+def fit_projection(features: Array, streams: InputSpec) -> DescriptorProjection:
+    """Find the axes along which cells differ most from each other, and least from light to light.
+
+    `features` is lights x frames x cells x channels, with the frames' own light first.
+    """
+    is_depth = [s.encoding in DEPTH_ENCODINGS for s in streams.streams for _ in s.taps]
+    channels = [CHANNELS[tap.stage] for stream in streams.streams for tap in stream.taps]
+    weights = np.repeat(np.where(is_depth, _DEPTH_WEIGHT, 1), channels).astype(np.float32)
+    cells = centred(features)
+    mean = cells.mean(axis=(0, 1, 2))
+    cells = (cells - mean) * weights
+    light_scatter = _regularised(_scatter(cells[1:] - cells[0]), 0.3)
+    variances, axes = (x[..., -_LENGTH:] for x in eigh(_scatter(cells), light_scatter))
+    projection = weights[:, None] * axes / (variances + 1e-3 * variances[-1] + 1e-12) ** _WHITENING_POWER
+    return DescriptorProjection(mean, projection.astype(np.float32), _night_regression(features.mean(axis=2)))
+
+
+def _night_regression(pooled: Array) -> Array:
+    """Fit slopes and an offset that give 0 for a frame's own light and 1 for the others."""
+    relit = np.repeat(np.arange(len(pooled)) > 0, pooled.shape[1])
+    usual = pooled.mean(axis=(0, 1))
+    rows = (pooled - usual).reshape(len(relit), -1)
+    slopes = np.linalg.solve(_regularised(_scatter(rows), 0.1), rows.T @ relit / len(relit))
+    return np.append(slopes, relit.mean() - usual @ slopes).astype(np.float32)
+
+
+def _scatter(vectors: Array) -> Array:
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    return np.asarray(rows.T @ rows / len(rows), np.float64)
+
+
+def _regularised(scatter: Array, share: float) -> Array:
+    regularised: Array = scatter + (share * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+    return regularised

@@ -33,15 +33,10 @@ class CalibrationQueries:
     memory: PlaceMemory
     own_view: Callable[[int], Array]
 
-    @property
-    def other_drive(self) -> Array:
-        """The validation samples that were not taught."""
-        return np.setdiff1d(self.training_set.validation, self.training_set.taught)
-
     def queries(self) -> list[Query]:
         """Return views of the taught rooms, and views whose whole room is hidden."""
         training_set = self.training_set
-        if len(frames := self.other_drive):
+        if len(frames := training_set.other_drive):
             everything = np.ones(len(self.memory.rooms), bool)
             asked = zip(thinned(frames, _MOST_QUERIES).tolist(), cycle(_VALIDATION_VIEWS))
             known = [(index, view, everything) for index, view in asked]
