@@ -16,3 +16,8 @@ class Progress(Protocol):
 def silently(_title: str, steps: Iterable[T], _total: int, /) -> Iterable[T]:
     """Report to nobody."""
     return steps
+
+
+def prefixed(prefix: str, progress: Progress) -> Progress:
+    """Put a prefix before the title of each job."""
+    return lambda title, steps, total: progress(f"{prefix}: {title}", steps, total)

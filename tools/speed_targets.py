@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import typer
 
-from smtl_perception.benchmark.speed.accuracy import OURS
 from smtl_perception.benchmark.speed.report import markdown_table
+from smtl_perception.benchmark.speed.runner import OURS
 from smtl_perception.benchmark.speed.summary import TITLES, Summary, accuracies_percent, boxes_text
 from smtl_perception.datasets.files.text import read_json
 from smtl_perception.errors import SmtlError

@@ -12,15 +12,14 @@ from smtl_perception import Perception, SmtlError
 from smtl_perception.benchmark.charts import as_svg
 from smtl_perception.benchmark.saved import as_json
 from smtl_perception.benchmark.speed import packs as speed_packs
-from smtl_perception.benchmark.speed.accuracy import score
 from smtl_perception.benchmark.speed.engines import ENGINES, LAYOUTS
 from smtl_perception.benchmark.speed.exports import export
+from smtl_perception.benchmark.speed.frame_timer import OWN, SHARED, STAGES
 from smtl_perception.benchmark.speed.frames import real_captures
 from smtl_perception.benchmark.speed.packs import SpeedCase, trained_cases, training_time_of, untrained_peer
 from smtl_perception.benchmark.speed.peer import Peer
 from smtl_perception.benchmark.speed.report import plot, tables
-from smtl_perception.benchmark.speed.runner import Comparison, SpeedPlan, SpeedResults, run_plan
-from smtl_perception.benchmark.speed.stages import OWN, SHARED, STAGES
+from smtl_perception.benchmark.speed.runner import Comparison, SpeedPlan, SpeedResults, run_plan, score
 from smtl_perception.benchmark.speed.summary import summarise
 from smtl_perception.benchmark.speed.timing import SideTiming
 from smtl_perception.model.pack import Pack

@@ -9,11 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from smtl_perception.arrays import Array, thinned
-from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.datasets import Sample
 from smtl_perception.datasets.splits import FOLDS
 from smtl_perception.model import InputSpec, Tap
-from smtl_perception.progress import Progress
+from smtl_perception.progress import Progress, prefixed
 from smtl_perception.runtime import Trunk
 from smtl_perception.tasks import KINDS
 from smtl_perception.training.features.cache import FeatureCache
@@ -79,8 +78,7 @@ class _BaselineLearner:
         self._data, self._features = training_set, cache.features
         self._scaling = Scaling.of(cache.features, training_set.input)
         self._rooms = np.arange(len(training_set.labels))
-        self._validation_drive = np.setdiff1d(training_set.validation, training_set.taught)
-        self._has_validation_drive = len(self._validation_drive) > 0
+        self._has_validation_drive = len(training_set.other_drive) > 0
 
     def fit(self, rng: np.random.Generator) -> Baseline:
         trials = in_parallel(self._closed_set, _DECAYS)
@@ -124,15 +122,11 @@ class _BaselineLearner:
         """Return some rooms' head, and the logits and truth of the validation drive or of held-out views."""
         data = self._data
         if self._has_validation_drive:
-            learning, held, views = data.taught, self._validation_drive, slice(0, 1)
+            learning, held, views = data.taught, data.other_drive, slice(0, 1)
         else:
             is_held = data.folds == round_index
             # Augmented views stand in for another drive.
-            learning, held, views = (
-                data.taught[~is_held],
-                data.taught[is_held],
-                slice(1, None),
-            )
+            learning, held, views = data.taught[~is_held], data.taught[is_held], slice(1, None)
         held = thinned(held, _MOST_SAMPLES)
         head = self._head(learning, rooms, decay)
         logits = head(self._features[held][:, views])

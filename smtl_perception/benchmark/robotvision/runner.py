@@ -76,10 +76,8 @@ def run_plan(
         training_set = TrainingSet.of(
             pooled_input(header.input.name), *select_samples("place", data, plan.options), seed
         )
-        baseline, features = (
-            learn_baseline(training_set, seed, trunk, progress),
-            test_features(training_set.input),
-        )
+        baseline = learn_baseline(training_set, seed, trunk, progress)
+        features = test_features(training_set.input)
         baseline_guesses = _decided(baseline.probabilities(features), stamps, header)
         truths = (
             [s.label if s.label in header.labels else UNKNOWN for s in samples] if plan.is_labelled else None
@@ -94,11 +92,8 @@ def run_plan(
 
 def _decided(probabilities: Array, stamps: Sequence[float], header: Header) -> dict[str, list[Guess]]:
     """Decide from the baseline's probabilities with the pack's own filter and cost of abstaining."""
-    labels, threshold, place_filter = (
-        (*header.labels, UNKNOWN),
-        header.calibration["abstain_below"],
-        PlaceFilter(),
-    )
+    labels, threshold = (*header.labels, UNKNOWN), header.calibration["abstain_below"]
+    place_filter = PlaceFilter()
 
     def guess(row: Array) -> Guess:
         label, confidence = labels[row.argmax()], float(row.max())

@@ -15,7 +15,7 @@ from smtl_perception.benchmark.speed.frame_timer import Capture
 from smtl_perception.benchmark.speed.packs import SpeedCase
 from smtl_perception.benchmark.speed.peer import PeerFiles, picture_of
 from smtl_perception.camera import Box, Frame
-from smtl_perception.model import Header, Pack, Stream
+from smtl_perception.model import Pack
 from smtl_perception.model.methods import METHODS
 from smtl_perception.outputs import staged
 from smtl_perception.runtime import read_pack
@@ -38,7 +38,7 @@ def export(
 ) -> PeerFiles:
     """Write a task's peer into `scratch`. Its int8 networks, which take long, are kept in `cache`."""
     pack, folder = read_pack(case.peer), scratch / case.name
-    header, networks = pack.header, []
+    header, per_box, networks = pack.header, KINDS[pack.header.kind].per_box, []
     folder.mkdir()
     rest = {name: x for name, x in pack.tensors.items() if not name.startswith(("adapter.", "statistics."))}
     (folder / "head").write_bytes(Pack(header, rest).to_bytes())
@@ -51,7 +51,9 @@ def export(
         if "pytorch" in engines:
             _write_tensors(folded, files[".safetensors"])
         if "openvino" in engines:
-            files[".xml"] = _quantised(files[".onnx"], list(_pictures(case, header, stream, captures)), cache)
+            examples = _examples(case, captures)
+            pictures = [picture_of(*x, header.input, stream, per_box=per_box) for x in examples]
+            files[".xml"] = _quantised(files[".onnx"], pictures, cache)
         networks.append(files)
     return PeerFiles(folder / "head", networks)
 
@@ -63,15 +65,6 @@ def _write_tensors(folded: Folded, file: Path) -> None:
         for part, x in zip(("weight", "bias"), pair, strict=True)
     }
     save_file(tensors, file)
-
-
-def _pictures(
-    case: SpeedCase, header: Header, stream: Stream, captures: Sequence[Capture]
-) -> Iterator[Array]:
-    per_box = KINDS[header.kind].per_box
-    for frame, box in _examples(case, captures):
-        region = box if per_box else (0, 0, *frame.size)
-        yield picture_of(frame, region, header.input, stream, per_box=per_box)
 
 
 def _examples(case: SpeedCase, captures: Sequence[Capture]) -> Iterator[tuple[Frame, Box]]:

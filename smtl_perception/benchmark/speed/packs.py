@@ -9,13 +9,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.benchmark.saved import load, save
 from smtl_perception.benchmark.speed.peer import with_default_input
 from smtl_perception.errors import SmtlError
 from smtl_perception.model import SUFFIX, Pack
 from smtl_perception.model.pack import SEEN
-from smtl_perception.progress import Progress
+from smtl_perception.progress import Progress, prefixed
 from smtl_perception.runtime import read_pack
 from smtl_perception.runtime.pack_files import find_packs
 from smtl_perception.tasks import KINDS

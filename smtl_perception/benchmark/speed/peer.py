@@ -110,8 +110,9 @@ def with_default_input(streams: InputSpec) -> InputSpec:
 
 
 def picture_of(frame: Frame, box: Box, streams: InputSpec, stream: Stream, *, per_box: bool) -> Array:
-    """Return what one stream sees of a box."""
-    region, camera = grown(box, streams.margin, frame.size), camera_of(frame, per_box=per_box)
+    """Return what one stream sees of a box or, for a task of whole frames, of the frame."""
+    region = grown(box if per_box else (0, 0, *frame.size), streams.margin, frame.size)
+    camera = camera_of(frame, per_box=per_box)
     return encode(frame, region, camera, streams.crop, stream.encoding, stream.size)
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from smtl_perception.benchmark.charts import BASELINE_COLOUR, OUR_COLOUR, STYLE
-from smtl_perception.benchmark.speed.stages import STAGES
+from smtl_perception.benchmark.speed.frame_timer import STAGES
 from smtl_perception.benchmark.speed.summary import TITLES, Summary, accuracies_percent, boxes_text
 
 _SIDE_COLOURS = dict(zip(TITLES, (OUR_COLOUR, BASELINE_COLOUR, "#7a8591", "#b4493d"), strict=True))

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from statistics import mean
@@ -11,11 +12,10 @@ from typing import Any
 from msgspec import to_builtins
 
 from smtl_perception import __version__
-from smtl_perception.benchmark.speed.accuracy import OURS
 from smtl_perception.benchmark.speed.engines import ENGINES, THREADS
 from smtl_perception.benchmark.speed.frames import SIZE
 from smtl_perception.benchmark.speed.packs import sha256_of, training_time_of
-from smtl_perception.benchmark.speed.runner import Comparison, SpeedPlan, SpeedResults
+from smtl_perception.benchmark.speed.runner import OURS, Comparison, SpeedPlan, SpeedResults
 from smtl_perception.runtime import Trunk, load_backbone, read_pack
 from smtl_perception.tasks import KINDS
 
@@ -48,11 +48,6 @@ def summarise(plan: SpeedPlan, results: SpeedResults) -> Summary:
     }
     rendered, trunk = any(case.test is None for case in plan.cases), Trunk(load_backbone())
     packages = ["numpy", "onnxruntime", *(name for x in plan.engines for name in ENGINES[x].packages)]
-    about_accuracy = (
-        [_PEER_INPUT, _FP32, *_about_epochs(tasks)]
-        if results.scores
-        else [_PEER_INPUT, "Accuracy was not measured."]
-    )
     return {
         "machine": {"processor": _processor(), "cores": os.cpu_count(), "python": platform.python_version()},
         "versions": {"smtl_perception": __version__} | {name: version(name) for name in packages},
@@ -64,12 +59,7 @@ def summarise(plan: SpeedPlan, results: SpeedResults) -> Summary:
         "paper": [_comparison(comparison) for comparison in results.paper],
         "tasks": tasks,
         "not_run": not_run(),
-        "notes": [
-            _GAIN,
-            *([_RENDERED] if rendered else about_accuracy),
-            *_about_load(results),
-            *not_run().values(),
-        ],
+        "notes": list(_notes(tasks, results, rendered=rendered)),
     }
 
 
@@ -82,21 +72,27 @@ def not_run() -> dict[str, str]:
     }
 
 
-def _about_epochs(tasks: Summary) -> list[str]:
-    short = [
-        f"{name} {epochs} of {full}"
-        for name, task in tasks.items()
-        if (epochs := task["finetuned"]["epochs"]) < (full := KINDS[task["kind"]].paper.epochs)
-    ]
-    note = f"Peers had fewer epochs than the paper's ({', '.join(short)}), and may gain from more."
-    return [note] if short else []
-
-
-def _about_load(results: SpeedResults) -> list[str]:
+def _notes(tasks: Summary, results: SpeedResults, *, rendered: bool) -> Iterator[str]:
+    yield _GAIN
+    if rendered:
+        yield _RENDERED
+    elif not results.scores:
+        yield from (_PEER_INPUT, "Accuracy was not measured.")
+    else:
+        yield from (_PEER_INPUT, _FP32)
+        short = [
+            f"{name} {epochs} of {full}"
+            for name, task in tasks.items()
+            if (epochs := task["finetuned"]["epochs"]) < (full := KINDS[task["kind"]].paper.epochs)
+        ]
+        if short:
+            yield f"Peers had fewer epochs than the paper's ({', '.join(short)}), and may gain from more."
     comparisons = (*results.default, *results.paper)
     cores = mean(x.background_cores for comparison in comparisons for x in comparison.timings.values())
-    busy = f"Other programs kept {cores:.1f} core(s) busy, which can distort every time. Rerun without them."
-    return [busy] if cores > _QUIET_CORES else []
+    if cores > _QUIET_CORES:
+        busy = f"Other programs kept {cores:.1f} core(s) busy"
+        yield f"{busy}, which can distort every time. Rerun without them."
+    yield from not_run().values()
 
 
 def _described(path: Path) -> Summary:

@@ -29,10 +29,8 @@ def accuracy_against_par(summary: GridSummary) -> bytes:
         axes = figure.add_subplot(panels[index], title=f"{task}, {input_name}")
         for row in summary.rows:
             if row.input == input_name and (found := row.accuracy.get(task)):
-                par, style = (
-                    summary.pooled_results[input_name, row.name, task].first.par,
-                    _style(summary, row.name),
-                )
+                par = summary.pooled_results[input_name, row.name, task].first.par
+                style = _style(summary, row.name)
                 axes.plot([par, par], np.multiply(100, found.interval), color=style["color"], alpha=0.45)
                 axes.plot(par, 100 * found.value, markersize=6, zorder=3, **style)
         axes.set_xscale("symlog", linthresh=_LINEAR_BELOW_PAR, linscale=0.5)

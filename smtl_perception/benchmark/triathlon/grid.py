@@ -84,12 +84,8 @@ class Grid(Hyperparameters, frozen=True, kw_only=True):
 
     def hyperparameters(self, task: str, row: str) -> dict[str, Any]:
         """Merge one cell's options; a later level overrides an earlier one."""
-        levels = (
-            self,
-            self.tasks[task],
-            self.methods[row],
-            self.methods[row].tasks.get(task, Hyperparameters()),
-        )
+        method = self.methods[row]
+        levels = self, self.tasks[task], method, method.tasks.get(task, Hyperparameters())
         return {name: x for level in levels for name, x in level.chosen().items()}
 
 
@@ -118,9 +114,8 @@ def _converted(options: Any, shape: Any, where: str) -> Any:
                 options[section] = checked = {}
                 for name, entry in entries.items():
                     _converted(name, _Name, f"the name {name!r}")
-                    checked[name] = _converted(
-                        {} if entry is None else entry, entry_shape, f"{prefix}.{name}"
-                    )
+                    given = {} if entry is None else entry
+                    checked[name] = _converted(given, entry_shape, f"{prefix}.{name}")
     try:
         # Not strict, because YAML reads 1e-5 as text.
         return msgspec.convert(options, shape, strict=False)
@@ -139,15 +134,13 @@ def _normalised(options: dict[Any, Any], where: str) -> dict[str, Any]:
             raise SmtlError(f"in {where}: {typed!r} is no key. Within a number, use a decimal point.")
         if (key := typed.strip().lower()) in normalised:
             raise SmtlError(f"in {where}: {key!r} is given twice. Remove one.")
-        normalised[key] = (
-            [_normalised_value(key, x) for x in value]
-            if isinstance(value, list)
-            else _normalised_value(key, value)
-        )
+        normalised[key] = _normalised_value(key, value)
     return normalised
 
 
 def _normalised_value(key: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [x if isinstance(x, list) else _normalised_value(key, x) for x in value]
     if not isinstance(value, str):
         return value
     if key.endswith("_rate"):

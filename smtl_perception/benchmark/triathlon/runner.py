@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from smtl_perception.benchmark.progress import prefixed
 from smtl_perception.benchmark.triathlon.cell import CellResult, result_of, run_cell
 from smtl_perception.benchmark.triathlon.plan import Cell, GridPlan
 from smtl_perception.benchmark.triathlon.serving import Serving, measure_serving
 from smtl_perception.outputs import require_writable
-from smtl_perception.progress import Progress, silently
+from smtl_perception.progress import Progress, prefixed, silently
 
 _NOT_SHARED = (
     "its worker's result cannot be seen from here. Put --out on a file system that the workers share."
