@@ -51,7 +51,7 @@ class Intrinsics:
             return values
         if hasattr(values, "k") or hasattr(values, "K"):
             info = values if isinstance(values, CameraInfo) else CameraInfo.of(values)
-            return info.intrinsics(size or info.image_size)
+            return info.intrinsics(size or info.image_size) if any(info.k + info.p) else None
         try:
             k = np.asarray(values, np.float64).ravel()
         except (TypeError, ValueError):
@@ -102,8 +102,9 @@ class Intrinsics:
         """Return the 2x2 change in pixels for a change in a ray's x / z and y / z."""
         rays = self.rays(np.add(pixel, [[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]]))
         slopes = rays[:, :2] / rays[:, 2:]
-        is_seen = self.sees(pixel)
-        return np.linalg.inv((slopes[:2] - slopes[2:]).T) if is_seen else np.diag([self.fx, self.fy])
+        if not self.sees(pixel):
+            return np.diag([self.fx, self.fy])
+        return np.linalg.inv((slopes[:2] - slopes[2:]).T)
 
     def focal_at(self, pixel: Any) -> tuple[float, float]:
         """Return the focal lengths of the pinhole that has this camera's scale at a pixel."""
@@ -175,7 +176,7 @@ class CameraInfo:
             raise SmtlError(f"It is not a ROS calibration file: it has no {', '.join(missing)}.")
 
         def numbers(name: str, *counts: int) -> tuple[float, ...]:
-            values = fields.get(name) or ()
+            values = () if fields.get(name) is None else fields[name]
             try:
                 values = _floats(values["data"] if isinstance(values, Mapping) else values)
             except (KeyError, TypeError, ValueError, OverflowError):
@@ -187,6 +188,8 @@ class CameraInfo:
         size = int(numbers("image_width", 1)[0]), int(numbers("image_height", 1)[0])
         model, d = str(fields.get("distortion_model") or ""), numbers("distortion_coefficients")
         r, p = numbers("rectification_matrix", 9, 0), numbers("projection_matrix", 12, 0)
+        if not 0 < min(size) <= max(size) < 2**32:
+            raise SmtlError("Its image_width and image_height must be an image's size in pixels.")
         return cls(size, numbers("camera_matrix", 9), model, d, r, p)
 
     @property
@@ -206,40 +209,42 @@ def _floats(values: Any) -> tuple[float, ...]:
 
 @lru_cache(maxsize=16)
 def _intrinsics(info: CameraInfo, size: tuple[int, int], rectified: bool) -> Intrinsics:
-    full_size = info.size if all(info.size) else size
+    full_size = info.size if all(info.size) else (size[0] * info.binning[0], size[1] * info.binning[1])
     # Some drivers fill in only one of the two matrices.
     uses_p = any(info.p) and (rectified or not any(info.k))
     camera = _pinhole("P" if uses_p else "K", info.p if uses_p else info.k, full_size)
     camera = replace(camera, lens=_rectification(info) if rectified else _distortion(info))
 
-    windows = [(0, 0, *full_size)]
-    if all(info.roi[2:]) and info.roi != windows[0]:
-        # Against REP 104, some drivers give the image's own size and matrices, and the roi as a remark.
-        fits = info.roi[0] + info.roi[2] <= full_size[0] and info.roi[1] + info.roi[3] <= full_size[1]
-        if fits:
-            windows = [_rectified_roi(info, camera), info.roi] if rectified else [info.roi]
-        if size == full_size:
-            windows.insert(0, (0, 0, *full_size))
-    # An image that has the window's size, binned or not, is preferred to one that was resized afterwards.
-    for is_resized in (False, True):
-        for left, top, width, height in windows:
-            for step_x, step_y in (info.binning, (1, 1)):
-                shifted = replace(camera, cx=camera.cx - left, cy=camera.cy - top)
-                if (width // step_x, height // step_y) == size:
-                    return shifted.scaled(1 / step_x, 1 / step_y)
-                across, down = size[0] / width, size[1] / height
-                if is_resized and math.isclose(across * step_x, down * step_y, rel_tol=0.01):
-                    return shifted.scaled(across, down)
+    left, top, width, height = info.roi
+    # Against REP 104, some drivers give the image's own size and matrices, and the roi as a remark.
+    is_cropped = width and height and left + width <= full_size[0] and top + height <= full_size[1]
+    if not is_cropped or size == full_size:
+        left, top, (width, height) = 0, 0, full_size
+    fx, fy, cx, cy = camera.fx, camera.fy, camera.cx - left, camera.cy - top
+    # As in image_geometry, the raw roi shifts P too, and binning divides the matrix.
+    for step_x, step_y in (info.binning, (1, 1)):
+        binned = Intrinsics(fx / step_x, fy / step_y, cx / step_x, cy / step_y, camera.lens)
+        if (width // step_x, height // step_y) == size:
+            return _with_checked_lens(binned, size)
+        across, down = size[0] * step_x / width, size[1] * step_y / height
+        if math.isclose(across, down, rel_tol=0.01) and size != (width, height):
+            return _with_checked_lens(binned.scaled(across, down), size)
+    described = "x".join(map(str, info.image_size))
     raise SmtlError(
-        "It describes a {}x{} image, and this one is {}x{}. Use this image's own calibration.".format(
-            *info.image_size, *size
-        )
+        f"It describes a {described} image, and this one is {size[0]}x{size[1]}. Use this image's own."
     )
 
 
+def _with_checked_lens(camera: Intrinsics, size: tuple[int, int]) -> Intrinsics:
+    middle = np.multiply(size, [(0.35, 0.35), (0.35, 0.65), (0.65, 0.35), (0.65, 0.65)])
+    if not camera.sees(middle).all():
+        raise SmtlError("Its D is impossible: it folds the middle of the image over. Calibrate the camera.")
+    return camera
+
+
 def _pinhole(name: str, matrix: tuple[float, ...], size: tuple[int, int]) -> Intrinsics:
-    if not any(matrix):
-        raise SmtlError("It is all zeros, so the camera is not calibrated. Calibrate it to get positions.")
+    if not any(matrix) or matrix[0] == 0:
+        raise SmtlError("Its matrix is zero, so the camera is not calibrated. Calibrate it to get positions.")
     (fx, _, cx), (_, fy, cy) = np.reshape(matrix, (3, -1))[:2, :3].tolist()
     least_px, most_px = (share * max(size) for share in _PLAUSIBLE_FOCAL_PER_WIDTH)
     has_focus = all(least_px <= focal_px <= most_px for focal_px in (fx, fy))
@@ -249,7 +254,10 @@ def _pinhole(name: str, matrix: tuple[float, ...], size: tuple[int, int]) -> Int
             f"{size[0]}x{size[1]} pixels. Calibrate the camera."
         )
     # A cropped image's principal point may lie outside it, but not by more than a focal length.
-    if not (-fx < cx < size[0] + fx and -fy < cy < size[1] + fy) or (0 <= cx <= 1 and 0 <= cy <= 1):
+    is_near = -fx < cx < size[0] + fx and -fy < cy < size[1] + fy
+    is_unset = 0 <= cx <= 1 and 0 <= cy <= 1
+    is_of_larger_image = min(cx / size[0], cy / size[1]) > 0.7 and max(cx / size[0], cy / size[1]) > 0.9
+    if not is_near or is_unset or is_of_larger_image:
         raise SmtlError(
             f"Its {name} has the principal point ({cx:g}, {cy:g}), which is impossible for "
             f"{size[0]}x{size[1]} pixels. Calibrate the camera."
@@ -280,15 +288,3 @@ def _rectification(info: CameraInfo) -> Lens | None:
     if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) or rotation[2, 2] <= 0:
         raise SmtlError("Its R is not a rectifying rotation. Calibrate the camera.")
     return Lens(rectification=info.r)
-
-
-def _rectified_roi(info: CameraInfo, rectified: Intrinsics) -> tuple[int, int, int, int]:
-    """Map the `roi`, which is in raw pixels, to the rectified image by its corners, as image_geometry does."""
-    if not any(info.k):
-        return info.roi
-    raw = replace(_pinhole("K", info.k, info.size), lens=_distortion(info))
-    x, y, width, height = info.roi
-    corners = rectified.pixels(raw.rays([(x, y), (x + width, y), (x + width, y + height), (x, y + height)]))
-    (x0, y0), (x1, y1), (x2, y2), (x3, y3) = corners.round(3).tolist()
-    left, top = math.ceil(min(x0, x3)), math.ceil(min(y0, y1))
-    return left, top, max(1, math.floor(max(x1, x2)) - left), max(1, math.floor(max(y2, y3)) - top)

@@ -62,7 +62,8 @@ def scaled_to(depth_m: Array, size: tuple[int, int]) -> Array:
     if not math.isclose(width / height, size[0] / size[1], rel_tol=0.01):
         raise SmtlError(
             f"Depth is {width}x{height} and colour is {size[0]}x{size[1]}, so they do not "
-            "show the same view. Use depth that is aligned (registered) to the colour image."
+            "show the same view. Use depth that is aligned (registered) to the colour image (RealSense: "
+            "align_depth.enable, Orbbec: depth_registration)."
         )
     return cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
 

@@ -52,6 +52,8 @@ class Frame:
             raise SmtlError(f"The stamp is {stamp}; give a time in seconds, or None.")
         camera = Intrinsics.of(intrinsics, (width, height))
         frame = cls(rgb, None, None if stamp is None else float(stamp), camera)
+        if camera is None and intrinsics is not None:
+            frame = frame.with_problem("The intrinsics are zero, so the camera is not calibrated.")
         if depth is None:
             return frame
         depth = _one_channel(np.asarray(depth))

@@ -1,5 +1,6 @@
 """A pair of image messages, their calibrations and the transforms, made into a frame."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +9,20 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.bit_depth import BitDepth
-from smtl_perception.camera.calibration import CameraInfo, Intrinsics, is_rectified
+from smtl_perception.camera.calibration import CameraInfo, is_rectified
 from smtl_perception.camera.decoding import decode_colour, decode_depth
-from smtl_perception.camera.depth import scaled_to, to_metres, unit_problem, within_lens
+from smtl_perception.camera.depth import scaled_to, to_metres, unit_problem
 from smtl_perception.camera.frame import Frame
+from smtl_perception.camera.headers import chosen_info, frame_id, is_same_sensor, stamp_s
 from smtl_perception.camera.infrared import is_infrared_name, looks_like_brightness
-from smtl_perception.camera.mounting import Mounting
+from smtl_perception.camera.mounting import Mounting, is_optical_name
 from smtl_perception.camera.options import CameraOptions
 from smtl_perception.camera.pairing import Pair
-from smtl_perception.camera.registration import register
+from smtl_perception.camera.registration import is_same_view, register
 from smtl_perception.camera.transforms import OPTICAL_TO_BODY, Transforms
 from smtl_perception.errors import SmtlError
+
+__all__ = ["CAMERA_INFO", "COMPRESSED_IMAGE", "IMAGE", "RECENT_INFOS", "FrameBuilder", "stamp_s"]
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -29,13 +33,7 @@ _ALIGN = (
     "Align depth to colour in the driver (RealSense: align_depth.enable, Orbbec: depth_registration), or set "
     "depth_registered to yes if it is aligned."
 )
-# Two calibrations whose pixels lie this close, as a share of the image's longer side, show the same view.
-_SAME_VIEW = 0.004
-
-
-def stamp_s(message: Any) -> float:
-    """Return a message's stamp in seconds."""
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+_REGISTERED = re.compile(r"(?<![a-z])(aligned|registered|to_(rgb|colou?r))(?![a-z])")
 
 
 def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
@@ -58,6 +56,7 @@ class FrameBuilder:
         self._options, self._transforms = options or CameraOptions(), transforms
         self._mounting = Mounting(self._options, transforms)
         self._bit_depth, self._colour_id = BitDepth(self._options.colour_bits), ""
+        self._colour_info: CameraInfo | None = None
 
     def build(
         self,
@@ -72,13 +71,15 @@ class FrameBuilder:
 
         The CameraInfo messages come oldest first. The last two arguments are for a source that states them.
         """
-        if _frame_id(pair.colour) != self._colour_id:
-            self._bit_depth, self._colour_id = BitDepth(self._options.colour_bits), _frame_id(pair.colour)
+        if frame_id(pair.colour) != self._colour_id:
+            self._bit_depth, self._colour_id = BitDepth(self._options.colour_bits), frame_id(pair.colour)
         frame = Frame(decode_colour(pair.colour, self._bit_depth), stamp=stamp_s(pair.colour))
         frame = self._mounting.described(frame, self._colour_id, stamp_s(pair.colour))
+        self._colour_info = None
         if infos:
             try:
-                camera = self._camera(pair.colour, frame.size, infos, self._is_colour_rectified)
+                self._colour_info = chosen_info(pair.colour, frame.size, infos)
+                camera = self._colour_info.intrinsics(frame.size, self._is_colour_rectified)
                 frame = replace(frame, intrinsics=camera)
             except SmtlError as error:
                 frame = frame.with_problem(f"camera_info is not used: {error}")
@@ -86,7 +87,10 @@ class FrameBuilder:
             return frame
         try:
             depth_m = self._depth_m(pair.depth, frame.rgb, self._options.depth_unit_m or depth_unit_m)
-            return self._with_registered(frame, depth_m, pair.depth, depth_infos, depth_to_colour)
+            if self._options.depth_registered == "yes":
+                return frame.with_depth(scaled_to(depth_m, frame.size))
+            info = self._depth_info(pair.depth, (depth_m.shape[1], depth_m.shape[0]), depth_infos)
+            return self._registered(frame, depth_m, pair, info, depth_to_colour)
         except SmtlError as error:
             return frame.with_problem(f"Depth is not used: {error}")
 
@@ -95,32 +99,12 @@ class FrameBuilder:
         override = self._options.rectified
         return is_rectified(self.rgb_topic) if override == "auto" else override == "yes"
 
-    def _camera(self, image: Any, size: tuple[int, int], infos: Sequence[Any], rectified: bool) -> Intrinsics:
-        """Choose an image's calibration by its frame, then its size, then its stamp."""
-        frame_id, newest_first = _frame_id(image), list(reversed(infos))
-        candidates = (
-            [info for info in newest_first if _frame_id(info) == frame_id]
-            or [info for info in newest_first if not frame_id or not _frame_id(info)]
-            or [info for info in newest_first if self._is_same_sensor(frame_id, info)]
-        )
-        if not candidates:
-            raise SmtlError(
-                f"It is for the frame {_frame_id(infos[-1])!r}, and the image is in {frame_id!r}. "
-                "Use this camera's own camera_info."
-            )
-        if len({_frame_id(info) for info in candidates}) > 1:
-            names = ", ".join(sorted({repr(_frame_id(info)) for info in candidates}))
-            raise SmtlError(f"It comes for the frames {names}, and the image's frame_id does not choose one.")
-        stamp = stamp_s(image)
-        info = min(candidates, key=lambda info: ((info.width, info.height) != size, stamp_s(info) != stamp))
-        return CameraInfo.of(info).intrinsics(size, rectified)
-
-    def _is_same_sensor(self, frame_id: str, info: Any) -> bool:
-        """Whether a calibration names the image's sensor by its other frame, the body or the optical one."""
-        words = {
-            frozenset(x.replace("/", "_").split("_")) - _FRAME_WORDS for x in (frame_id, _frame_id(info))
-        }
-        return len(words) == 1
+    @property
+    def _is_depth_rectified(self) -> bool:
+        """Depth is as colour is, unless the two topics' names plainly differ."""
+        if self._options.rectified != "auto" or "rect_raw" in self.rgb_topic:
+            return self._is_colour_rectified
+        return is_rectified(self.depth_topic) or (self._is_colour_rectified and "raw" not in self.depth_topic)
 
     def _depth_m(self, message: Any, rgb: Array, unit_m: float | None) -> Array:
         if is_infrared_name(self.depth_topic):
@@ -132,14 +116,82 @@ class FrameBuilder:
             raise SmtlError(problem)
         return to_metres(values, unit_m)
 
-    def _with_registered(
-        self, frame: Frame, depth_m: Array, message: Any, infos: Sequence[Any], depth_to_colour: Array | None
+    def _registered(
+        self, frame: Frame, depth_m: Array, pair: Pair, info: CameraInfo | None, depth_to_colour: Array | None
     ) -> Frame:
-        return frame.with_depth(scaled_to(depth_m, frame.size))
+        """Add the depth, moved to the colour's view if it has another, or say why that cannot be done."""
+        colour_id, depth_id = frame_id(pair.colour), frame_id(pair.depth)
+        is_one_frame = not colour_id or not depth_id or is_same_sensor(colour_id, depth_id)
+        is_forced, camera = self._options.depth_registered == "no", frame.intrinsics
+        if depth_to_colour is None and not is_one_frame:
+            depth_to_colour = self._extrinsics(depth_id, colour_id, stamp_s(pair.colour))
+        has_one_centre = (
+            is_one_frame if depth_to_colour is None else np.allclose(depth_to_colour, np.eye(4), atol=1e-4)
+        )
+        is_named_registered = bool(_REGISTERED.search(self.depth_topic))
+        depth_size = depth_m.shape[1], depth_m.shape[0]
 
+        if camera is None or info is None:
+            if not is_forced and (has_one_centre or is_named_registered):
+                return frame.with_depth(scaled_to(depth_m, frame.size))
+            where = "" if is_one_frame else f" (it is in the frame {depth_id!r}, and colour in {colour_id!r})"
+            raise SmtlError(
+                f"It is not registered to colour{where}, and registering it needs a usable camera_info for "
+                f"{'colour' if camera is None else 'depth'}. {_ALIGN}"
+            )
 
-_FRAME_WORDS = {"optical", "frame", "link"}
+        source = info.intrinsics(depth_size, self._is_depth_rectified)
+        if is_same_view(source, depth_size, camera, frame.size) and (
+            has_one_centre or depth_to_colour is None
+        ):
+            if has_one_centre or (is_named_registered and not is_forced):
+                return frame.with_depth(scaled_to(depth_m, frame.size))
+            if not is_forced:
+                # Some drivers keep the depth frame's name after aligning.
+                return frame.with_depth(scaled_to(depth_m, frame.size)).with_problem(
+                    f"Depth is in the frame {depth_id!r} and colour in {colour_id!r}, and tf does not link "
+                    f"them. Their camera_infos agree, so depth is taken as registered. {_ALIGN}"
+                )
+        if depth_to_colour is None:
+            # One optical frame, or one sensor's matrix, is one centre. A name such as "0" says nothing.
+            is_one_sensor = is_optical_name(colour_id) and depth_id == colour_id
+            if not is_one_frame:
+                raise SmtlError(
+                    f"It is not registered to colour, and tf has no transform from its frame {depth_id!r} to "
+                    f"{colour_id!r}. Publish that transform. Or: {_ALIGN}"
+                )
+            if not (is_forced or is_one_sensor or (self._colour_info and info.k == self._colour_info.k)):
+                raise SmtlError(
+                    "Its camera_info differs from colour's, so it is not registered, and nothing states the "
+                    f"transform between the two sensors. {_ALIGN} If they share a centre, set it to no."
+                )
+            depth_to_colour = np.eye(4)
+        return frame.with_depth(register(depth_m, source, camera, frame.size, depth_to_colour))
 
+    def _depth_info(self, message: Any, size: tuple[int, int], infos: Sequence[Any]) -> CameraInfo | None:
+        """Return the depth's calibration, if it has one that can be used."""
+        # RealSense's `image_rect_raw` is as the sensor gave it, whatever its camera_info says.
+        says_rectified = is_rectified(self.depth_topic) and "rect_raw" not in self.depth_topic
+        try:
+            if infos:
+                info = chosen_info(message, size, infos)
+            elif says_rectified and self._colour_info and frame_id(message) == self._colour_id:
+                info = self._colour_info
+            else:
+                return None
+            info.intrinsics(size, self._is_depth_rectified)
+        except SmtlError:
+            return None
+        return info
 
-def _frame_id(message: Any) -> str:
-    return str(message.header.frame_id.lstrip("/"))
+    def _extrinsics(self, depth_id: str, colour_id: str, stamp: float) -> Array | None:
+        """Return the transform from the depth's optical axes to the colour's."""
+        matrix = self._transforms.lookup(colour_id, depth_id, stamp) if self._transforms is not None else None
+        if matrix is None:
+            return None
+        depth_axes, colour_axes = np.eye(4), np.eye(4)
+        for axes, name in ((depth_axes, depth_id), (colour_axes, colour_id)):
+            if self._mounting.is_body_frame(name):
+                axes[:3, :3] = OPTICAL_TO_BODY
+        extrinsics: Array = colour_axes.T @ matrix @ depth_axes
+        return extrinsics

@@ -18,6 +18,11 @@ _BODY_NAME = re.compile(r"(?<![a-z])(link|footprint|body)(?![a-z])|::", re.IGNOR
 _LEVEL = 0.17
 
 
+def is_optical_name(frame_id: str) -> bool:
+    """Whether a frame's name says that it has optical axes."""
+    return bool(_OPTICAL_NAME.search(frame_id))
+
+
 class Mounting:
     """Follows one camera. A camera on an arm can look any way, so all its poses so far decide its axes."""
 
@@ -50,9 +55,9 @@ class Mounting:
         """Whether one of this camera's frames has x forward and z up."""
         if self._options.body_frame != "auto":
             return self._options.body_frame == "yes"
-        if _OPTICAL_NAME.search(frame_id):
+        if is_optical_name(frame_id):
             return False
-        has_votes = self._votes_for_body != 0 and not _OPTICAL_NAME.search(self._frame_id)
+        has_votes = self._votes_for_body != 0 and not is_optical_name(self._frame_id)
         return self._votes_for_body > 0 if has_votes else bool(_BODY_NAME.search(frame_id))
 
 

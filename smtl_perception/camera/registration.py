@@ -1,5 +1,6 @@
 """Moving depth from its own sensor's view to the colour camera's."""
 
+import math
 from functools import lru_cache
 
 import cv2
@@ -8,12 +9,23 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera.calibration import Intrinsics
 
+# Two calibrations whose pixels lie this close, as a share of the image's longer side, show the same view.
+_SAME_VIEW = 0.004
 _NEAREST_M = 0.01
 # A lens's distortion is smooth, so its map is computed for every eighth pixel and interpolated.
 _MAP_STEP = 8
 # The widest pinhole view that depth is drawn in is 143 degrees.
 _STEEPEST_SLOPE = 3.0
 _MOST_READINGS = 640 * 576
+
+
+@lru_cache(maxsize=4)
+def is_same_view(a: Intrinsics, a_size: tuple[int, int], b: Intrinsics, b_size: tuple[int, int]) -> bool:
+    """Whether one image is the other, resized, if the two cameras have the same centre."""
+    across, down = b_size[0] / a_size[0], b_size[1] / a_size[1]
+    pixels = np.stack(np.meshgrid(*(np.linspace(0.1, 0.9, 5) * side for side in b_size)), axis=-1)
+    shift_px = np.abs(a.scaled(across, down).pixels(b.rays(pixels)) - pixels).max()
+    return math.isclose(across, down, rel_tol=0.01) and bool(shift_px <= _SAME_VIEW * max(b_size))
 
 
 def register(
