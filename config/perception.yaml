@@ -28,7 +28,7 @@
 
     # The most objects in a frame: the largest, or a detector's surest.
     # Takes a whole number from 1 to 1000.
-    max_objects: 16
+    max_objects: 32
 
     # The ResNet-18 weights file; if empty, it is downloaded once.
     # Takes a path.
@@ -65,6 +65,42 @@
     # The subscriptions' reliability; auto matches each publisher.
     # Takes one of auto, reliable, best_effort.
     reliability: "auto"
+
+    # Metres per depth value; with 0, 16-bit depth is in millimetres and float depth in metres.
+    # Takes a number from 0 to 1.
+    depth_unit_m: 0.0
+
+    # Whether colour is rectified; auto goes by its topic's name.
+    # Takes one of auto, yes, no.
+    rectified: "auto"
+
+    # Whether depth is aligned to colour; auto goes by their frames and calibrations.
+    # Takes one of auto, yes, no.
+    depth_registered: "auto"
+
+    # Whether the images' frame has x forward and z up; auto goes by tf and by its name.
+    # Takes one of auto, yes, no.
+    body_frame: "auto"
+
+    # The bits in use in 16-bit colour, 8 or more; 0 works it out.
+    # Takes a whole number from 0 to 16.
+    colour_bits: 0
+
+    # How far the camera is rolled, clockwise as seen from behind. It overrides tf.
+    # Takes a number from -360 to 360, or auto.
+    camera_roll_deg: "auto"
+
+    # The direction against gravity in optical axes. Unless zero, it overrides tf and camera_roll_deg.
+    # Takes three numbers, as [x, y, z].
+    camera_up: [0.0, 0.0, 0.0]
+
+    # A tf frame whose z points up; if empty, odom, map, world, base_footprint or base_link.
+    # Takes a frame's name.
+    fixed_frame: ""
+
+    # Whether the camera's mounting is read from tf.
+    # Takes true or false.
+    read_tf: true
 
     # Whether known objects get frames on /tf.
     # Takes true or false.

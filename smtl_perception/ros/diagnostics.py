@@ -75,6 +75,9 @@ class Diagnostics:
             values[f"{name}_rate_hz"] = interval.rate_hz(name)
             values[f"{name}_lost_hz"] = state.lost / interval.length_s
         values["frame_id"] = printable(interval.frame_id or "")
+        if frame := pipeline.worker.latest_frame:
+            values["axes"] = "body" if frame.body_frame else "optical"
+            values["up"] = "unknown" if frame.up is None else " ".join(f"{x:.2f}" for x in frame.up)
         if "depth" in interval.inputs:
             values["paired_rate_hz"] = interval.paired / interval.length_s
             offset_s = pipeline.queue.offset_s if interval.paired else interval.offset_s("depth")
@@ -101,9 +104,8 @@ class Diagnostics:
         frozen = inputs["rgb"].received > 0 and states["rgb"].last_stamp_s == start.inputs["rgb"].last_stamp_s
         paired, matched = total.paired - start.paired, total.matched - start.matched
         cameras = pipeline.queue.cameras.frame_id, pipeline.queue.ignored_cameras()
-        return InputInterval(
-            inputs, total.length_s - start.length_s, now_s, paired, matched, frozen, *cameras
-        )
+        length_s, other_detector = total.length_s - start.length_s, pipeline.queue.other_detector()
+        return InputInterval(inputs, length_s, now_s, paired, matched, frozen, *cameras, other_detector)
 
     def _processing(self, pipeline: CameraPipeline) -> DiagnosticStatus:
         worker, window_s = pipeline.worker, PERIOD_S * _WINDOW_PERIODS
@@ -121,6 +123,8 @@ class Diagnostics:
             "dropped_late": pipeline.queue.pairer.late,
             "dropped_broken": worker.broken,
             "boxes": worker.boxes,
+            "unusable_boxes": worker.unusable_boxes,
+            "other_camera_detections": pipeline.queue.other_detections,
         }
         return self._status("processing", pipeline.warnings.recent(), values)
 

@@ -20,6 +20,12 @@ _ROS_MODULES = (
     "smtl_perception.srv",
     "visualization_msgs",
 )
+# The ROS wheels have none of these packages; this is what goes without each.
+OPTIONAL_PACKAGES = {
+    "vision_msgs": "its topics and a detector's boxes",
+    "tf2_msgs": "object frames on /tf",
+    "tf2_ros": "the camera's mounting from tf, and registering depth",
+}
 _ROS_FIX = (
     "On a robot, source ROS 2 and the colcon workspace that holds smtl_perception, and use the Python that "
     "ROS 2 was built for. Without ROS 2, on Linux x86_64, install g++, make and Python's headers, and run "
@@ -28,7 +34,7 @@ _ROS_FIX = (
 
 
 def is_installed(package: str) -> bool:
-    """Whether a message package that the ROS wheels lack is here."""
+    """Whether a package that the ROS wheels lack is here."""
     return find_spec(package) is not None
 
 

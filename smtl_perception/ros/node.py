@@ -11,9 +11,8 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros import diagnostics
-from smtl_perception.ros.imports import is_installed
+from smtl_perception.ros.imports import OPTIONAL_PACKAGES, is_installed
 from smtl_perception.ros.output import Outputs
-from smtl_perception.ros.output.publishers import OPTIONAL_PACKAGES
 from smtl_perception.ros.parameters import Parameters
 from smtl_perception.ros.pipeline import PIPELINE_SETTINGS, CameraPipeline
 from smtl_perception.ros.settings import Settings

@@ -7,10 +7,15 @@ from rclpy.node import Node
 from smtl_perception.ros.cameras import input_sources
 from smtl_perception.ros.imports import is_installed
 from smtl_perception.ros.input import FrameQueue, InputSubscription
+from smtl_perception.ros.input.decoder import FrameDecoder
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import ThrottledLog
 from smtl_perception.ros.worker import InferenceWorker, Observer
 from smtl_perception.runtime import Perception
+
+_HAS_TF = is_installed("tf2_ros")
+if _HAS_TF:
+    from smtl_perception.ros.input.tf_listener import TfListener
 
 # A change to any of these needs a new pipeline.
 PIPELINE_SETTINGS = (
@@ -21,6 +26,7 @@ PIPELINE_SETTINGS = (
     "rgb_transport",
     "depth_transport",
     "reliability",
+    "read_tf",
 )
 
 
@@ -39,11 +45,11 @@ class CameraPipeline:
         self.warnings = ThrottledLog(node.get_logger().warning)
         self.queue = queue = FrameQueue(settings)
         self.inputs: dict[str, InputSubscription] = {}
-        self.worker = InferenceWorker(queue, perception, settings, publish, observers, self.warnings)
         self._deliveries = {
             "rgb": queue.add_colour,
             "depth": queue.add_depth,
             "camera_info": queue.add_info,
+            "depth_camera_info": queue.add_depth_info,
             "detections": queue.add_detections,
         }
         remapped = {
@@ -56,14 +62,21 @@ class CameraPipeline:
         )
         if settings.boxes not in ("auto", "detector") or not is_installed("vision_msgs"):
             self._sources["detections"] = []
-        self._boxes = ""
+        self.tf = TfListener(node) if settings.read_tf and _HAS_TF else None
+        rgb_topic, depth_topic = (
+            node.resolve_topic_name(sources[0].topic) if (sources := self._sources[name]) else ""
+            for name in ("rgb", "depth")
+        )
+        decoder = FrameDecoder(self.tf, rgb_topic, depth_topic)
+        self.worker = InferenceWorker(queue, decoder, perception, settings, publish, observers, self.warnings)
+        self._boxes, self._is_body_frame = "", False
         self.update()
 
     def update(self) -> None:
         """Subscribe to what the tasks now need, in the way that it is now published."""
         wanted = {"rgb"}
         if self._perception.uses_depth or self._observers:
-            wanted |= {"depth", "camera_info"}
+            wanted |= {"depth", "camera_info", "depth_camera_info"}
         if any(task.per_box for task in self._perception.tasks.values()):
             wanted.add("detections")
         for name, sources in self._sources.items():
@@ -78,12 +91,26 @@ class CameraPipeline:
                 )
         self.queue.expect_depth("depth" in self.inputs)
         self.queue.expect_detections("detections" in self.inputs and self.inputs["detections"].is_published)
-        if (boxes := self.worker.boxes) != self._boxes:
-            self._boxes = boxes
-            self._node.get_logger().info(f"Boxes come from the {boxes}.")
+        if self.tf:
+            self.tf.update(has_camera=self.inputs["rgb"].is_published)
+        self._log_changes()
 
     def close(self) -> None:
         """Unsubscribe, and let the worker finish its frame."""
         for subscription in self.inputs.values():
             subscription.close()
         self.worker.close()
+        if self.tf:
+            self.tf.close()
+
+    def _log_changes(self) -> None:
+        if (boxes := self.worker.boxes) != self._boxes:
+            self._boxes = boxes
+            self._node.get_logger().info(f"Boxes come from the {boxes}.")
+        if (frame := self.worker.latest_frame) and frame.body_frame != self._is_body_frame:
+            self._is_body_frame = frame.body_frame
+            axes = "a body frame (x forward, z up)" if frame.body_frame else "an optical frame (z forward)"
+            self._node.get_logger().info(
+                f"{self.queue.cameras.frame_id!r} is taken for {axes}, and answers are along its axes. If "
+                "that is wrong, set the parameter body_frame."
+            )

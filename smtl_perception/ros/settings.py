@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import os
+from array import array
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
+from smtl_perception.camera.options import CameraOptions, Override
 from smtl_perception.camera.pairing import SLOP_S, WAIT_S
 from smtl_perception.camera.regions import MAX_BOXES
 from smtl_perception.detection import MAX_OBJECTS
@@ -18,6 +21,9 @@ from smtl_perception.ros.cameras import CAMERAS
 
 TASK_PREFIX = "task."
 _TRANSPORTS = ("auto", "raw", "compressed")
+_OVERRIDES = get_args(Override)
+# ROS has no None, so a parameter whose default is None takes this word for it.
+_AUTO = "auto"
 
 
 def _parameter(
@@ -54,7 +60,7 @@ class Settings:
     """Every parameter's checked value."""
 
     tasks: tuple[str, ...] = _parameter(
-        (), "Packs or folders: a list, or one string with commas. If empty, the built-in tasks."
+        (), "Packs or folders: a list, or one string with commas. If empty, the built-in tasks.", form="paths"
     )
     camera: str = _parameter(
         "none",
@@ -111,6 +117,49 @@ class Settings:
         choices=("auto", "reliable", "best_effort"),
         live=True,
     )
+    depth_unit_m: float = _parameter(
+        0.0,
+        "Metres per depth value; with 0, 16-bit depth is in millimetres and float depth in metres.",
+        within=(0.0, 1.0),
+        live=True,
+    )
+    rectified: str = _parameter(
+        "auto", "Whether colour is rectified; auto goes by its topic's name.", choices=_OVERRIDES, live=True
+    )
+    depth_registered: str = _parameter(
+        "auto",
+        "Whether depth is aligned to colour; auto goes by their frames and calibrations.",
+        choices=_OVERRIDES,
+        live=True,
+    )
+    body_frame: str = _parameter(
+        "auto",
+        "Whether the images' frame has x forward and z up; auto goes by tf and by its name.",
+        choices=_OVERRIDES,
+        live=True,
+    )
+    colour_bits: int = _parameter(
+        0, "The bits in use in 16-bit colour, 8 or more; 0 works it out.", within=(0, 16), live=True
+    )
+    camera_roll_deg: float | None = _parameter(
+        None,
+        "How far the camera is rolled, clockwise as seen from behind. It overrides tf.",
+        within=(-360.0, 360.0),
+        live=True,
+    )
+    camera_up: tuple[float, float, float] = _parameter(
+        (0.0, 0.0, 0.0),
+        "The direction against gravity in optical axes. Unless zero, it overrides tf and camera_roll_deg.",
+        live=True,
+        form="three numbers, as [x, y, z]",
+    )
+    fixed_frame: str = _parameter(
+        "",
+        "A tf frame whose z points up; if empty, odom, map, world, base_footprint or base_link.",
+        live=True,
+        form="a frame's name",
+    )
+    read_tf: bool = _parameter(True, "Whether the camera's mounting is read from tf.", live=True)
     publish_tf: bool = _parameter(True, "Whether known objects get frames on /tf.", live=True)
     autostart: bool = _parameter(True, "Whether the node configures and activates itself.")
     per_task: Mapping[str, TaskSettings] = field(default_factory=dict)
@@ -124,7 +173,13 @@ class Settings:
             if value is not None and (entry := definition(name)):
                 task = name.removeprefix(TASK_PREFIX).rpartition(".")[0]
                 (per_task.setdefault(task, {}) if task else own)[entry.name] = _checked(name, entry, value)
-        return cls(**own, per_task={task: TaskSettings(**given) for task, given in per_task.items()})
+        settings = cls(**own, per_task={task: TaskSettings(**given) for task, given in per_task.items()})
+        settings.camera_options()  # That has checks of its own.
+        return settings
+
+    def camera_options(self) -> CameraOptions:
+        """Return the settings that say how the camera's messages are read."""
+        return CameraOptions(**{entry.name: getattr(self, entry.name) for entry in fields(CameraOptions)})
 
     @property
     def own_boxes(self) -> str:
@@ -149,8 +204,10 @@ def definition(name: str) -> Field[Any] | None:
 
 
 def default_value(entry: Field[Any]) -> Any:
-    """Return a default as ROS can hold it, which an empty list is not."""
-    return "" if entry.default == () else entry.default
+    """Return a default as ROS can hold it, which None and an empty list are not."""
+    if isinstance(entry.default, tuple):
+        return list(entry.default) or ""
+    return _AUTO if entry.default is None else entry.default
 
 
 def constraint(entry: Field[Any]) -> str:
@@ -159,8 +216,10 @@ def constraint(entry: Field[Any]) -> str:
         return f"one of {', '.join(choices)}"
     if within := entry.metadata["within"]:
         number = "a whole number" if isinstance(entry.default, int) else "a number"
-        return f"{number} from {within[0]:g} to {within[1]:g}"
-    return {tuple: "paths", bool: "true or false"}.get(type(entry.default), str(entry.metadata["form"]))
+        return f"{number} from {within[0]:g} to {within[1]:g}" + (
+            ", or auto" if entry.default is None else ""
+        )
+    return "true or false" if isinstance(entry.default, bool) else str(entry.metadata["form"])
 
 
 def bracketed_list(name: str, text: str) -> list[str] | None:
@@ -181,18 +240,40 @@ def _paths(name: str, text: str) -> list[str]:
     return [text] if os.path.exists(text) else [*map(str.strip, text.split(","))]  # noqa: PTH110
 
 
-def _checked(name: str, entry: Field[Any], value: Any) -> Any:
-    if isinstance(entry.default, tuple) and isinstance(value, str):
-        value = _paths(name, value)
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = tuple(os.path.expanduser(item) for item in value if item)  # noqa: PTH111
-    elif isinstance(entry.default, float) and type(value) is int:
-        value = float(value)
-    choices, within = entry.metadata["choices"], entry.metadata["within"]
+def _is_vector(value: Any) -> bool:
+    """Whether this is three finite numbers. ROS hands a list of numbers over as a list or an array."""
+    return (
+        isinstance(value, list | tuple | array)
+        and len(value) == 3
+        and all(type(item) in (int, float) and math.isfinite(item) for item in value)
+    )
+
+
+def _converted(name: str, entry: Field[Any], value: Any) -> Any:
+    """Return a value in its parameter's type where ROS gave it another, and None for one of no use."""
+    if entry.default == ():
+        paths = _paths(name, value) if isinstance(value, str) else value
+        is_list = isinstance(paths, list) and all(isinstance(item, str) for item in paths)
+        return tuple(os.path.expanduser(item) for item in paths if item) if is_list else None  # noqa: PTH111
+    if isinstance(entry.default, tuple):
+        return tuple(map(float, value)) if _is_vector(value) else None
+    if entry.metadata["choices"] == _OVERRIDES and isinstance(value, bool):  # YAML reads yes and no so.
+        return "yes" if value else "no"
+    return float(value) if type(value) is int and isinstance(entry.default, float | None) else value
+
+
+def _checked(name: str, entry: Field[Any], given: Any) -> Any:
+    if entry.default is None and given == _AUTO:
+        return None
+    value, choices, within = (
+        _converted(name, entry, given),
+        entry.metadata["choices"],
+        entry.metadata["within"],
+    )
     if (
-        type(value) is not type(entry.default)
+        type(value) is not (float if entry.default is None else type(entry.default))
         or (choices and value not in choices)
         or (within and not within[0] <= value <= within[1])
     ):
-        raise SmtlError(f"The parameter {name} is {value!r}. Give {constraint(entry)}.")
+        raise SmtlError(f"The parameter {name} is {given!r}. Give {constraint(entry)}.")
     return value

@@ -11,12 +11,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Any, NamedTuple
 
-from smtl_perception.camera import Frame
-from smtl_perception.camera.messages import to_frame
-from smtl_perception.camera.pairing import Pair
+from smtl_perception.camera import Box, Frame
 from smtl_perception.detection.external import detected_boxes
 from smtl_perception.errors import SmtlError
-from smtl_perception.ros.input import FrameQueue, SerialisedMessage
+from smtl_perception.ros.input import FrameQueue
+from smtl_perception.ros.input.decoder import FrameDecoder
 from smtl_perception.ros.input.frame_queue import QueuedFrame
 from smtl_perception.ros.input.rates import RateLimiter
 from smtl_perception.ros.settings import Settings
@@ -62,6 +61,7 @@ class InferenceWorker:
     def __init__(
         self,
         queue: FrameQueue,
+        decoder: FrameDecoder,
         perception: Perception,
         settings: Settings,
         publish: Observer,
@@ -69,11 +69,12 @@ class InferenceWorker:
         warnings: ThrottledLog,
     ) -> None:
         self.settings = settings
-        self.answered = self.broken = 0
+        self.answered = self.broken = self.unusable_boxes = 0
         self.boxes = ""
+        self.latest_frame: Frame | None = None
         self.timings: deque[FrameTiming] = deque(maxlen=_TIMINGS)
         self._queue, self._perception, self._warnings = queue, perception, warnings
-        self._publish, self._observers = publish, observers
+        self._decoder, self._publish, self._observers = decoder, publish, observers
         self._limiter = RateLimiter()
         self._frame_id: str | None = None
         self._publisher_thread = ThreadPoolExecutor(1, "publisher")
@@ -103,16 +104,23 @@ class InferenceWorker:
             self._perception.reset()
         due = self._due_tasks(queued)
         # The tracker sees every frame, so that ids do not depend on which tasks are due.
-        is_tracked = queued.per_box and any(task.per_box for task in self._perception.tasks.values())
-        if not (due or is_tracked or self._observers):
+        is_tracked = queued.per_box and self._has_per_box_task()
+        is_needed = due or is_tracked or self._observers
+        if not (is_needed or self._decoder.affects_later_frames(queued.pair.colour, self.settings)):
             return
-        frame, header = self._decode(queued)
+        frame, header = self._decoder.decode(queued, self.settings)
+        self.latest_frame = frame
         result = self._process(queued, frame, due)
+        for problem in result.problems:
+            self._warnings.warn(problem)
         processed = ProcessedFrame(frame, result, header, queued.whole_frame, queued.per_box)
         busy_s, previous = time.monotonic() - start_s, self._publishing
         self._publishing = self._publisher_thread.submit(self._publish_and_observe, processed, queued, busy_s)
         if previous:  # Publishing may fall one frame behind, and no further.
             previous.result()
+
+    def _has_per_box_task(self) -> bool:
+        return any(task.per_box for task in self._perception.tasks.values())
 
     def _due_tasks(self, queued: QueuedFrame) -> list[str]:
         rates_hz = {
@@ -122,30 +130,29 @@ class InferenceWorker:
         }
         return self._limiter.due(rates_hz, queued.pair.time_s)
 
-    def _decode(self, queued: QueuedFrame) -> tuple[Frame, Any]:
-        """Return the frame and its header. Bad colour is an error; bad depth or calibration is left out."""
-        colour = queued.pair.colour.deserialise()
-        depth = self._deserialise_optional(queued.pair.depth, "Depth")
-        info = self._deserialise_optional(queued.info, "camera_info")
-        frame, problems = to_frame(Pair(colour, depth), [info] if info else [])
-        for problem in problems:
-            self._warnings.warn(problem)
-        return frame, colour.header
-
-    def _deserialise_optional(self, message: SerialisedMessage | None, name: str) -> Any:
-        try:
-            return message.deserialise() if message else None
-        except SmtlError as error:
-            self._warnings.warn(f"{name} is not used: {error}")
-            return None
-
     def _process(self, queued: QueuedFrame, frame: Frame, due: list[str]) -> Result:
-        if detections := self._deserialise_optional(queued.detections, "The detector's message"):
-            boxes = detected_boxes(detections, frame.size, self.settings.max_objects)
+        if (boxes := self._detected_boxes(queued, frame)) is not None:
             return self._perception.process_frame(frame, boxes, only=due)
         # A frame that runs ahead of its detections must not reach the tracker, which is still behind it.
         find_objects = queued.per_box and self.settings.boxes != "detector"
+        if queued.per_box and not find_objects and self._has_per_box_task():
+            self._warnings.warn("Tasks that need boxes say no_data: no usable boxes came from the detector.")
         return self._perception.process_frame(frame, only=due, find_objects=find_objects)
+
+    def _detected_boxes(self, queued: QueuedFrame, frame: Frame) -> list[Box] | None:
+        """Return the detector's boxes, or None if it gave none that can be used."""
+        if queued.detections is None:
+            return None
+        try:
+            message = queued.detections.deserialise()
+        except SmtlError as error:
+            self._warnings.warn(f"The detector's message is not used: {error}")
+            return None
+        found = detected_boxes(message, queued.pair.colour.frame_id, frame.size, self.settings.max_objects)
+        self.unusable_boxes += found.unusable
+        for problem in found.problems:
+            self._warnings.warn(problem)
+        return found.boxes
 
     def _publish_and_observe(self, processed: ProcessedFrame, queued: QueuedFrame, busy_s: float) -> None:
         with self._warnings.surviving("Answers were not published"):

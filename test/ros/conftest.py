@@ -62,14 +62,14 @@ class Camera:
     def __init__(self, peer, frame, qos=10, topics=("rgb", "depth")):
         from sensor_msgs.msg import Image
 
-        self.peer, self.frame = peer, frame
+        self.peer, self.frame, self.frame_id = peer, frame, "eye"
         self.rgb, self.depth = (peer.node.create_publisher(Image, name, qos) for name in topics)
 
     def image(self, pixels, encoding, offset_s=0):
         height, width = pixels.shape[:2]
         image = self.rgb.msg_type(height=height, width=width, step=pixels[0].nbytes, encoding=encoding)
         image.data = array("B", pixels.tobytes())
-        image.header.frame_id, image.header.stamp.nanosec = "eye", 123456789
+        image.header.frame_id, image.header.stamp.nanosec = self.frame_id, 123456789
         image.header.stamp.sec = 1000 + self.peer.frames_sent + offset_s
         return image
 

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from smtl_perception.camera.options import CameraOptions
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.settings import Settings, TaskSettings, definitions
 from tools.parameter_pages import ROOT, pages
@@ -41,6 +42,17 @@ def test_an_existing_path_may_hold_a_comma(tmp_path):
     assert Settings.of({"tasks": str(tmp_path / "a,b")}).tasks == (str(tmp_path / "a,b"),)
 
 
+def test_camera_options_are_read_as_ros_hands_them_over():
+    assert Settings().camera_options() == CameraOptions()
+    settings = Settings.of(
+        {"rectified": True, "body_frame": "no", "camera_roll_deg": 90, "camera_up": [0, 0, -1]}
+    )
+    assert settings.camera_options() == CameraOptions(rectified="yes", body_frame="no", camera_roll_deg=90.0)
+    assert settings.camera_up == (0.0, 0.0, -1.0)
+    with pytest.raises(SmtlError, match="colour_bits is 5"):
+        Settings.of({"colour_bits": 5})
+
+
 def test_a_whole_number_serves_as_seconds():
     assert Settings.of({"tasks": "a", "pairing_wait_s": 1}).pairing_wait_s == 1.0
 
@@ -61,6 +73,13 @@ def test_a_whole_number_serves_as_seconds():
         ("backbone", 3),
         ("camera", "kinect"),
         ("autostart", 1),
+        ("body_frame", "maybe"),
+        ("camera_roll_deg", "left"),
+        ("camera_roll_deg", True),
+        ("camera_up", [0, 1]),
+        ("camera_up", [0.0, float("nan"), 1.0]),
+        ("camera_up", "up"),
+        ("depth_unit_m", 1000),
         ("wrong_points", 0.5),
         ("task.rooms.abstain_below", 50),
     ],

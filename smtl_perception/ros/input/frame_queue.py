@@ -15,10 +15,10 @@ from collections import deque
 from threading import Condition
 from typing import TYPE_CHECKING, NamedTuple
 
-from smtl_perception.camera.messages import RECENT_INFOS
 from smtl_perception.camera.pairing import Pair, Pairer
 from smtl_perception.camera.selection import CameraSelector
-from smtl_perception.detection.external import DetectionMatcher
+from smtl_perception.detection.external import DetectionMatcher, is_other_camera
+from smtl_perception.ros.input.calibrations import RecentCalibrations
 from smtl_perception.ros.input.rates import FrameClock
 from smtl_perception.ros.settings import Settings
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _SWAP_S, _LONGEST_QUEUE_S = 3.0, 0.5
 # A node that already skips more than this share of recent frames would never catch up.
 _BUSY_SHARE, _RECENT_FRAMES = 0.25, 20
+_RECENT_S = 3.0
 
 
 class ImagePair(NamedTuple):
@@ -43,7 +44,8 @@ class QueuedFrame(NamedTuple):
     """A pair, with whether the `whole_frame` tasks and the `per_box` tasks are to answer it this time."""
 
     pair: ImagePair
-    info: SerialisedMessage | None
+    infos: list[SerialisedMessage]
+    depth_infos: list[SerialisedMessage]
     whole_frame: bool
     per_box: bool
     detections: SerialisedMessage | None
@@ -55,6 +57,9 @@ class FrameQueue:
     def __init__(self, settings: Settings) -> None:
         self.paired = self.skipped = self.matched = 0
         self.offset_s = math.nan
+        # How many of a detector's messages were another camera's, and the latest of them.
+        self.other_detections = 0
+        self._other_detection: SerialisedMessage | None = None
         self.pairer = Pairer(settings.pairing_slop_s, settings.pairing_wait_s)
         self.cameras = CameraSelector()
         self._settings = settings
@@ -62,7 +67,7 @@ class FrameQueue:
             settings.detector_wait_s
         )
         self._frame_clock = FrameClock()
-        self._infos: deque[SerialisedMessage] = deque(maxlen=RECENT_INFOS)
+        self._infos, self._depth_infos = RecentCalibrations(), RecentCalibrations()
         self._waiting: deque[ImagePair] = deque()
         self._skipped_share = 0.0
         # The newest pair whose detections have arrived. It may have left `_waiting` already.
@@ -114,15 +119,22 @@ class FrameQueue:
                 self._changed.notify()
 
     def add_info(self, message: SerialisedMessage) -> None:
-        """Add a calibration."""
+        """Add a message of the colour camera's calibration topic."""
         with self._changed:
             if self._is_selected_camera(message):
-                self._infos.append(message)
+                self._infos.add(message)
+
+    def add_depth_info(self, message: SerialisedMessage) -> None:
+        """Add a message of the depth camera's calibration topic."""
+        with self._changed:
+            if self._is_selected_camera(message):
+                self._depth_infos.add(message)
 
     def add_detections(self, message: SerialisedMessage) -> None:
-        """Add a detector's boxes."""
+        """Add a detector's boxes, unless they are another camera's, whose stamps may be the same."""
         with self._changed:
-            if not self._is_selected_camera(message):
+            if is_other_camera(message.frame_id, self.cameras.frame_id or ""):
+                self.other_detections, self._other_detection = self.other_detections + 1, message
                 return
             self._has_detector = True
             if pair := self._matcher.add_detections(message, message.stamp_s, message.arrival_s):
@@ -146,6 +158,11 @@ class FrameQueue:
         with self._changed:
             return self.cameras.ignored(time.monotonic())
 
+    def other_detector(self) -> str | None:
+        """Return the frame_id of another camera's detections, if some came just now."""
+        latest = self._other_detection
+        return latest.frame_id if latest and time.monotonic() - latest.arrival_s < _RECENT_S else None
+
     def close(self) -> None:
         """Make `take` return None from now on."""
         with self._changed:
@@ -160,7 +177,8 @@ class FrameQueue:
         self._matcher.clear()
         self._waiting.clear()
         self._with_detections = None
-        self._infos = deque((info for info in self._infos if info.frame_id != frame_id), RECENT_INFOS)
+        self._infos.forget(frame_id)
+        self._depth_infos.forget(frame_id)
 
     def _enqueue(self, pairs: list[Pair]) -> None:
         for colour, depth in pairs:
@@ -208,9 +226,16 @@ class FrameQueue:
             self._waiting.popleft()
         if per_box:
             self._last_per_box_time_s, self._with_detections = pair.time_s, None
-        return QueuedFrame(pair, self._info_for(pair), whole_frame, per_box, detections)
+        return QueuedFrame(pair, *self._calibrations(pair), whole_frame, per_box, detections)
 
-    def _info_for(self, pair: ImagePair) -> SerialisedMessage | None:
-        """Return the calibration that has the pair's stamp, or else the latest."""
-        same_stamp = [info for info in self._infos if info.stamp_s == pair.colour.stamp_s]
-        return (same_stamp or self._infos)[-1] if self._infos else None
+    def _calibrations(self, pair: ImagePair) -> tuple[list[SerialisedMessage], list[SerialisedMessage]]:
+        """Return the calibrations that may be colour's, and those that may be depth's."""
+        infos = self._infos.candidates(pair.colour.stamp_s)
+        if pair.depth is None:
+            return infos, []
+        depth_infos = self._depth_infos.candidates(pair.depth.stamp_s)
+        if not depth_infos and pair.depth.frame_id != pair.colour.frame_id:
+            # Two sensors whose images share a namespace also share its camera_info topic.
+            shared = self._infos.candidates(pair.depth.stamp_s)
+            depth_infos = [info for info in shared if info.frame_id == pair.depth.frame_id]
+        return infos, depth_infos

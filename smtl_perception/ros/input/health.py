@@ -36,6 +36,8 @@ class InputInterval(NamedTuple):
     frozen: bool = False
     frame_id: str | None = None
     ignored_cameras: Sequence[str] = ()
+    # The frame_id of detections that were left out as another camera's.
+    other_detector: str | None = None
 
     def rate_hz(self, name: str) -> float:
         """Return how often an input's messages came."""
@@ -114,7 +116,13 @@ def _unpaired(interval: InputInterval, settings: Settings) -> dict[str, str]:
             "Synchronise the streams in the driver, or raise pairing_slop_s (pairing_wait_s, if depth only "
             "arrives late)."
         )
-    if facts := never("detections", interval.matched):
+    if interval.other_detector:
+        problems["other detector"] = (
+            f"The detector's boxes with the frame_id {interval.other_detector!r} are not used, as the colour "
+            f"image's is {interval.frame_id!r}. Run the detector on this camera, and make it copy the "
+            "image's header."
+        )
+    elif facts := never("detections", interval.matched):
         problems["matching"] = (
             f"The detector is not used: {facts}. It must copy the colour image's header; if it does, raise "
             "detector_wait_s."
@@ -154,8 +162,8 @@ def _why_silent(state: InputState, settings: Settings) -> str:
 
 
 def _how_to_publish(name: str, settings: Settings) -> str:
-    start, switch = "the detector" if name == "detections" else "the camera", CAMERAS[settings.camera].switch
-    if name == "depth" and switch:
+    start, preset = "the detector" if name == "detections" else "the camera", CAMERAS[settings.camera]
+    if switch := {"rgb": preset.rgb_switch, "depth": preset.depth_switch}.get(name):
         start += f" with {switch}"
     check = {
         "rgb": "ROS_DOMAIN_ID, camera and rgb_transport.",

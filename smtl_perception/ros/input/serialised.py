@@ -19,7 +19,7 @@ from smtl_perception.errors import SmtlError
 _STAMPS = struct.Struct(">4xiI"), struct.Struct("<4xiI")
 _LENGTHS = struct.Struct(">I"), struct.Struct("<I")
 _LONGEST_FRAME_ID = 256
-_TYPES = get_typestore(Stores.ROS2_HUMBLE)
+TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
 class SerialisedMessage(NamedTuple):
@@ -57,7 +57,7 @@ class SerialisedMessage(NamedTuple):
 
 def _deserialise_image(content: bytes) -> Any:
     """Read an Image with rosbags, which leaves the pixels in place where rclpy would copy them twice."""
-    image: Any = _TYPES.deserialize_cdr(memoryview(content), IMAGE)
+    image: Any = TYPES.deserialize_cdr(memoryview(content), IMAGE)
     # The answers are published with this header, so it must be rclpy's.
     header = Header(frame_id=image.header.frame_id)
     header.stamp.sec, header.stamp.nanosec = image.header.stamp.sec, image.header.stamp.nanosec

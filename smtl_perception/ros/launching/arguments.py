@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import math
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -62,8 +64,21 @@ def flag(name: str, value: Any) -> bool:
     return _FLAGS[str(value).lower()]
 
 
+def auto_or_flag(name: str, text: str) -> str | bool:
+    """Read a switch that may also be auto."""
+    return text if text == "auto" else flag(name, text)
+
+
+def number(text: str) -> float | str:
+    """Read a finite number. Other text is left for the node, which knows what its parameter takes."""
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    return text
+
+
 def parameter_files(
-    params_file: str | None, overrides: Mapping[str, str | bool], full_name: str, folder: str
+    params_file: str | None, overrides: Mapping[str, str | float], full_name: str, folder: str
 ) -> list[str]:
     """Return the user's parameter file, if any, and after it one that is written into `folder`.
 

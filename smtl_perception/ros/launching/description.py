@@ -34,7 +34,7 @@ def scoped_description(descriptions: Mapping[str, str], start: Callable[[dict[st
 
 
 def package_node(
-    executable: str, given: Mapping[str, str], overrides: Mapping[str, str | bool], **options: Any
+    executable: str, given: Mapping[str, str], overrides: Mapping[str, str | float], **options: Any
 ) -> Any:
     """Describe one of this package's nodes, with the `namespace` and `params_file` that were given."""
 

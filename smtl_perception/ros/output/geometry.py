@@ -1,11 +1,32 @@
-"""An object's place as geometry_msgs, in the colour camera's optical frame."""
+"""An object's place as geometry_msgs, in the frame that the colour image's header names."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import Pose, TransformStamped, Vector3
+from msgspec.structs import replace
 
-from smtl_perception.tasks import ObjectAnswer, ObjectsAnswer
+from smtl_perception.camera.transforms import OPTICAL_TO_BODY
+from smtl_perception.tasks import Answer, ObjectAnswer, ObjectsAnswer
+from smtl_perception.tasks.rotation.arithmetic import rotated_axes, to_quaternion
+
+
+def in_body_axes(answer: Answer) -> Answer:
+    """Restate positions, sizes and rotations for a frame at the same place with x forward and z up."""
+    if not isinstance(answer, ObjectsAnswer):
+        return answer
+    return replace(answer, objects=[_object_in_body_axes(found) for found in answer.objects])
+
+
+def _object_in_body_axes(found: ObjectAnswer) -> ObjectAnswer:
+    position_m, size_m, quaternion = found.position_m, found.size_m, found.quaternion_xyzw
+    return replace(
+        found,
+        position_m=position_m and tuple((OPTICAL_TO_BODY @ position_m).tolist()),
+        size_m=size_m and tuple(np.abs(OPTICAL_TO_BODY @ size_m).tolist()),
+        quaternion_xyzw=quaternion and to_quaternion(OPTICAL_TO_BODY @ rotated_axes(quaternion).T),
+    )
 
 
 def pose_of(found: ObjectAnswer, *, rotated: bool = True) -> Pose:

@@ -12,15 +12,13 @@ from smtl_perception.msg import Label, Objects
 from smtl_perception.ros.context import new_publisher
 from smtl_perception.ros.imports import is_installed
 from smtl_perception.ros.output.conversion import to_message
-from smtl_perception.ros.output.geometry import transforms
+from smtl_perception.ros.output.geometry import in_body_axes, transforms
 from smtl_perception.ros.output.visualiser import Visualiser
 from smtl_perception.ros.worker import ProcessedFrame
 from smtl_perception.runtime import CameraTask
 from smtl_perception.tasks import Answer, ObjectsAnswer
 
-# The ROS wheels have neither package; this is what goes without them.
-OPTIONAL_PACKAGES = {"vision_msgs": "its topics and a detector's boxes", "tf2_msgs": "object frames on /tf"}
-_HAS_VISION, _HAS_TF = map(is_installed, OPTIONAL_PACKAGES)
+_HAS_VISION, _HAS_TF = map(is_installed, ("vision_msgs", "tf2_msgs"))
 if _HAS_VISION:
     from vision_msgs.msg import LabelInfo
 
@@ -72,7 +70,7 @@ class Outputs:
         """Publish a frame's answers, but for those of a task that has gone meanwhile."""
         with self._lock:
             answers = {
-                name: answer
+                name: in_body_axes(answer) if processed.frame.body_frame else answer
                 for name, answer in processed.result.tasks.items()
                 if name in self._topics and self._topics[name].kind == answer.kind
             }

@@ -45,7 +45,7 @@ class Visualiser:
             from smtl_perception.ros.output.markers import to_markers
 
             if self._markers.get_subscription_count():
-                self._markers.publish(to_markers(answers))
+                self._markers.publish(to_markers(answers, body_frame=processed.frame.body_frame))
             if self._image.get_subscription_count():
                 result = Result(
                     processed.result.stamp, {name: answer for name, (answer, _) in answers.items()}

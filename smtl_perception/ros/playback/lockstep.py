@@ -1,6 +1,7 @@
 """Handing the node one frame at a time, so that none is skipped however slow the machine is."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from lifecycle_msgs.srv import GetState
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
 
 from smtl_perception.camera import Frame
 from smtl_perception.datasets.bags.writer import CameraWriter
@@ -18,6 +21,7 @@ from smtl_perception.ros.playback.driver import NodeDriver, driven_node
 from smtl_perception.ros.playback.player import prefer_shared_memory
 from smtl_perception.tasks import Answer
 
+_NO_MOUNTING: dict[str, Any] = {"camera_roll_deg": "auto", "camera_up": [0.0, 0.0, 0.0]}
 # What lockstep relies on, whatever a parameter file says.
 _FIXED = {
     "autostart": True,
@@ -27,6 +31,13 @@ _FIXED = {
     "depth_transport": "raw",
     "pairing_slop_s": 0.0,
     "pairing_wait_s": 2.0,
+    # The reader of the recording has applied every camera option, so frames are taken as they are sent.
+    "depth_unit_m": 0.0,
+    "rectified": "no",
+    "depth_registered": "yes",
+    "body_frame": "no",
+    "read_tf": False,
+    **_NO_MOUNTING,
 }
 _PATIENCE_S = 120.0
 _log = logging.getLogger(__name__)
@@ -39,6 +50,10 @@ class LockstepFeed:
         self.driver = driver
         self._camera, self._had_depth, self._frame_id = CameraWriter(self._publish), False, ""
         driver.connect_camera()
+        self._mounting = _NO_MOUNTING
+        self._parameters = driver.node.create_client(
+            SetParametersAtomically, "perception/set_parameters_atomically"
+        )
         # Discovery keeps its order: a node that answers this client knows the topics made before it.
         self._state = driver.node.create_client(GetState, "perception/get_state")
         driver.wait_for(driver.camera["rgb"].get_subscription_count)
@@ -54,6 +69,7 @@ class LockstepFeed:
         if frame.depth_m is None and self._had_depth:  # An unusable image ends the node's wait for one.
             self._camera.raw("/depth", stamp, np.zeros((1, 1), np.uint8), "none")
         self._had_depth |= frame.depth_m is not None
+        self._set_mounting(_mounting_of(frame))
         self._camera.frame(stamp, frame)
         answers: dict[str, Answer] = {}
         deadline_s = time.monotonic() + _PATIENCE_S
@@ -66,15 +82,34 @@ class LockstepFeed:
                 raise self.driver.failure(f"did not answer the frame at {stamp:.3f} s")
         return {task: answers[task] for task in self.driver.tasks}
 
+    def _set_mounting(self, mounting: dict[str, Any]) -> None:
+        """Tell the node where up is by its parameters, which unlike tf work without tf2."""
+        if mounting != self._mounting:
+            self._mounting = mounting
+            values = [Parameter(name, value=value).to_parameter_msg() for name, value in mounting.items()]
+            request = SetParametersAtomically.Request(parameters=values)
+            if not (result := self.driver.call(self._parameters, request, _PATIENCE_S).result).successful:
+                raise self.driver.failure(f"refused the camera's mounting ({result.reason})")
+
     def _publish(self, topic: str, _type: str, _time_ns: int, content: bytes) -> None:
         if topic == "/rgb":
             # Topics keep no order among themselves, and colour must find its depth and calibration there.
             self._catch_up()
-        self.driver.camera[topic.removeprefix("/")].publish(content)
+        if topic != "/tf":
+            self.driver.camera[topic.removeprefix("/")].publish(content)
 
     def _catch_up(self) -> None:
         """Wait until the node has taken what reached it: its executor runs subscriptions before services."""
         self.driver.call(self._state, GetState.Request(), _PATIENCE_S)
+
+
+def _mounting_of(frame: Frame) -> dict[str, Any]:
+    if frame.up is None:
+        return _NO_MOUNTING
+    if frame.up_source == "roll":  # That leaves the pitch unknown, which a direction would not.
+        roll_deg = math.degrees(math.atan2(-frame.up[0], -frame.up[1]))
+        return _NO_MOUNTING | {"camera_roll_deg": round(roll_deg, 9)}
+    return _NO_MOUNTING | {"camera_up": frame.up.tolist()}
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from smtl_perception.ros.input.frame_queue import FrameQueue
 from smtl_perception.ros.settings import Settings
 
 
-def message(stamp_s):
-    return SimpleNamespace(stamp_s=stamp_s, frame_id="eye", arrival_s=time.monotonic())
+def message(stamp_s, frame_id="eye"):
+    return SimpleNamespace(content=b"", stamp_s=stamp_s, frame_id=frame_id, arrival_s=time.monotonic())
 
 
 def new_queue(**settings):
@@ -24,11 +24,36 @@ def test_only_the_newest_is_kept_and_the_rest_are_counted():
         queue.add_info(message(stamp_s))
         queue.add_colour(message(stamp_s))
     queued = queue.take()
-    assert (queued.pair.colour.stamp_s, queued.info.stamp_s, queue.skipped, queue.pairer.late) == (
+    assert (queued.pair.colour.stamp_s, queued.infos[0].stamp_s, queue.skipped, queue.pairer.late) == (
         1.2,
         1.2,
         2,
         1,
+    )
+
+
+def test_a_calibration_sent_once_outlasts_another_sensors_on_its_topic():
+    queue = new_queue()
+    queue.add_info(message(0))
+    for stamp_s in range(100):
+        queue.add_info(message(stamp_s, "depth_eye"))
+    queue.add_depth(message(98, "depth_eye"))
+    queue.add_colour(message(98))
+    queued = queue.take()
+    assert [(info.frame_id, info.stamp_s) for info in queued.infos] == [("eye", 0), ("depth_eye", 98)]
+    assert queued.depth_infos == queued.infos[1:]
+
+
+def test_another_cameras_detections_do_not_take_the_frame_of_their_stamp():
+    queue = new_queue(boxes="detector")
+    queue.expect_detections(True)
+    queue.add_colour(message(1))
+    queue.add_detections(message(1, "rear"))
+    queue.add_detections(message(1))
+    assert (queue.take().detections.frame_id, queue.other_detections, queue.other_detector()) == (
+        "eye",
+        1,
+        "rear",
     )
 
 

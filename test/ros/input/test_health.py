@@ -45,6 +45,11 @@ GONE = {"offers": [], "received": 0, "last_stamp_s": None}
             {"interval": {"frame_id": "front", "ignored_cameras": ["rear"]}},
             ["2 cameras", "'front'", "'rear'"],
         ),
+        ({"rgb": GONE, "settings": {"camera": "oak"}}, ["rectify_rgb:=true"]),
+        (
+            {"interval": {"frame_id": "front", "other_detector": "rear", "matched": 0}},
+            ["'rear' are not used", "'front'"],
+        ),
         ({"interval": {"now_s": 0.0}}, ["use_sim_time", "/clock"]),
     ],
 )

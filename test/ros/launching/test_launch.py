@@ -46,7 +46,7 @@ def test_ros2_launch_starts_the_node(peer, packs, table_view, tmp_path, tasks_in
 def test_the_node_answers_the_ros2_tool(peer, packs, table_view):
     from smtl_perception.msg import Label
 
-    camera = peer.camera(table_view[0], topics=("/oak/rgb/image_raw", "/oak/stereo/image_raw"))
+    camera = peer.camera(table_view[0], topics=("/oak/rgb/image_rect", "/oak/stereo/image_raw"))
     node = f"{peer.namespace}/left"
 
     def ros2(words, *more):
@@ -57,12 +57,22 @@ def test_the_node_answers_the_ros2_tool(peer, packs, table_view):
         return done.result()
 
     with launched(
-        f"namespace:={peer.namespace}", "name:=left", "camera:=oak", f"tasks:={packs}", "use_sim_time:=true"
+        f"namespace:={peer.namespace}",
+        "name:=left",
+        "camera:=oak",
+        f"tasks:={packs}",
+        "use_sim_time:=true",
+        "depth_unit_m:=1",
+        "camera_roll_deg:=-3.5",
+        "body_frame:=no",
+        "rectified:=auto",
     ):
         camera.answer(peer.collect(Label, "left/scene"))
         assert "kind: scene" in ros2(f"topic echo {DIRECT} --once {node}/scene")
         assert "successful" in ros2(f"param set {DIRECT} {node} task.place.max_rate_hz 2")
-        assert "max_rate_hz: 2" in ros2(f"param dump {DIRECT} {node}")
+        dump = ros2(f"param dump {DIRECT} {node}")
+        for line in "max_rate_hz: 2", "depth_unit_m: 1.0", "camera_roll_deg: -3.5", "body_frame: false":
+            assert line in dump
         unload = f"service call {node}/unload_task smtl_perception/srv/UnloadTask"
         assert "success=True" in ros2(unload, "{task: place}")
         assert "available=['place']" in ros2(f"service call {node}/list_tasks smtl_perception/srv/ListTasks")

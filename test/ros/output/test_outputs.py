@@ -90,7 +90,7 @@ def test_only_known_objects_with_a_position_get_a_frame():
 
 def test_missing_packages_are_named_once(running):
     running.peer.diagnostics()("tasks")  # It has started.
-    for package in ("vision_msgs", "tf2_msgs"):
+    for package in ("vision_msgs", "tf2_msgs", "tf2_ros"):
         assert running.node.log.count(package) == (find_spec(package) is None)
 
 
@@ -158,8 +158,27 @@ def test_a_detectors_boxes_are_used_while_it_publishes(peer, start_node, table_v
     left = 10 + objects[-1].header.stamp.sec % 100
     assert [found.box.tolist() for found in objects[-1].objects] == [[left, 35, left + 20, 65]]
     peer.until(lambda: "Boxes come from the detector" in node.log)
+    expected = ("depth", Objects.KNOWN) if boxes == "auto" else ("", Objects.NO_DATA)
+
+    def detect_in_fractions():
+        fractions = Detection2D()
+        fractions.bbox.center.position.x = fractions.bbox.size_x = fractions.bbox.size_y = 0.6
+        detector.publish(Detection2DArray(header=camera.answer(scenes).header, detections=[fractions]))
+
+    def detect_elsewhere():
+        header = Header(stamp=camera.answer(scenes).header.stamp, frame_id="rear")
+        detector.publish(Detection2DArray(header=header, detections=[detection]))
+
+    peer.until(lambda: int(report("processing")["unusable_boxes"]), detect_in_fractions)
+    assert "(0..1)" in report("processing")["message"]
+    peer.until(lambda: (objects[-1].boxes, objects[-1].status) == expected, detect_in_fractions)
+    assert ("no usable boxes" in node.log) == (boxes == "detector")
+    before = len(objects)
+    peer.until(lambda: "'rear' are not used" in report("input")["message"], detect_elsewhere)
+    assert int(report("processing")["other_camera_detections"])
+    assert "given" not in {message.boxes for message in objects[before:]}
+
     peer.node.destroy_publisher(detector)
     peer.until(lambda: camera.answer(objects).boxes != "given")
-    expected = ("depth", Objects.KNOWN) if boxes == "auto" else ("", Objects.NO_DATA)
     assert (objects[-1].boxes, objects[-1].status) == expected
     assert len({message.header.stamp.sec for message in objects}) == len(objects)

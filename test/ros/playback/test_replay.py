@@ -6,8 +6,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
+from smtl_perception.camera import Frame, Intrinsics
+from smtl_perception.camera.calibration import Lens
 from smtl_perception.cli.demo_show import BAG
 from smtl_perception.cli.predict import predict
 from smtl_perception.datasets.bags.frames import read_frames
@@ -57,6 +60,23 @@ def test_ids_restart_as_in_predict_when_stamps_go_back_or_stand_still(replay, pa
     lines = lines_of(tmp_path / "node.jsonl")
     assert [line["tasks"]["objects"]["objects"][0]["id"] for line in lines] == [1] * 5
     assert lines == lines_of(tmp_path / "predict.jsonl")
+
+
+@pytest.mark.parametrize("roll", [[], ["--camera-roll-deg", "170"]], ids=["tf", "roll"])
+def test_a_lens_and_the_way_up_reach_the_node(replay, smtl, packs, table_view, tmp_path, roll):
+    frame = table_view[0]
+    camera = Intrinsics(*frame.intrinsics, Lens("plumb_bob", (-0.2, 0.05, 0.0, 0.0, 0.0)))
+    with new_bag(tmp_path / "bag") as bag:
+        for index, (turns, up) in enumerate([(0, (0, -0.8, -0.6)), (2, (0, 0.8, -0.6)), (2, None)]):
+            rgb, depth_m = np.rot90(frame.rgb, turns), np.rot90(frame.depth_m, turns)
+            turned = Frame.of(rgb, depth_m, None, camera.turned(turns, frame.size))
+            bag.frame(10 + index, replace(turned, up=up and np.array(up), up_source="tf" if up else ""))
+    arguments = [tmp_path / "bag", "--tasks", packs, *roll, "--out"]
+    done = replay(*arguments, tmp_path / "node.jsonl")
+    assert done.returncode == 0, done.stderr
+    subprocess.run([*smtl, "predict", *arguments, tmp_path / "predict.jsonl"], check=True, timeout=300)
+    assert lines_of(tmp_path / "node.jsonl")[1]["tasks"]["objects"]["objects"]
+    assert lines_of(tmp_path / "node.jsonl") == lines_of(tmp_path / "predict.jsonl")
 
 
 def test_a_scored_replay_of_a_cold_run_agrees_with_evaluate(replay, flat, packs, tmp_path):
