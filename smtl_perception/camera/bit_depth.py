@@ -6,6 +6,7 @@ from smtl_perception.arrays import Array
 
 _SENSOR_BITS = (10, 12, 14, 16)
 _SAMPLES = 4096
+_LEAST_LEVELS = 8
 
 
 class BitDepth:
@@ -16,22 +17,24 @@ class BitDepth:
 
     def __init__(self, bits: int = 0) -> None:
         self.bits, self._is_given = bits or _SENSOR_BITS[0], bool(bits)
+        self._has_seen_levels = False
 
     def to_uint8(self, pixels: Array) -> Array:
         """Scale uint16 colour, without alpha."""
         if not self._is_given and self.bits < 16:
-            self.bits = max(self.bits, _bits_used(pixels))
+            brightest = int(pixels.max())
+            self.bits = next(bits for bits in _SENSOR_BITS if bits >= self.bits and brightest < 1 << bits)
+            if not self._has_seen_levels:
+                levels = np.unique(pixels.ravel()[:: pixels.size // _SAMPLES | 1])
+                self._has_seen_levels = len(levels) >= _LEAST_LEVELS
+                if self._has_seen_levels and _fills_16_bits(levels, brightest):
+                    self.bits = 16
         scaled: Array = np.minimum(pixels >> (self.bits - 8), 255).astype(np.uint8)
         return scaled
 
 
-def _bits_used(pixels: Array) -> int:
-    brightest = int(pixels.max())
-    levels = np.unique(pixels.ravel()[:: pixels.size // _SAMPLES | 1])
-    # A sensor's bits that were shifted or stretched to fill 16 leave even gaps between the levels, however
-    # dark the scene. Gaps of 4 may also be 8 bits that were stretched to 10, so they tell nothing.
-    spare_bits = int(np.diff(levels).min()).bit_length() - 1 if len(levels) >= 8 else 0
-    is_clipped = brightest + (1 << spare_bits) >= 1 << brightest.bit_length()
-    if spare_bits >= 4 and not is_clipped and brightest >> spare_bits < 128:
-        return 16
-    return next(bits for bits in _SENSOR_BITS if brightest < 1 << bits)
+def _fills_16_bits(levels: Array, brightest: int) -> bool:
+    """Whether a sensor's bits were shifted up to 16, which leaves gaps between levels in any scene."""
+    gap = int(np.diff(levels).min())
+    is_bright_8_bit_picture = 192 <= brightest // gap <= 256
+    return gap >= 16 and not is_bright_8_bit_picture

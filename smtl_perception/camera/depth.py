@@ -22,7 +22,7 @@ _LENS_STEP_PX = 4
 
 
 def to_metres(depth: Array, unit_m: float | None = None) -> Array:
-    """Convert to float32 metres, with 0 for no reading. By default uint16 is millimetres, and float metres."""
+    """Convert to float32 metres, with 0 for no reading. With no unit, uint16 is mm and float is metres."""
     if depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
         depth_m: Array = np.multiply(depth, np.float32(unit_m or 0.001), dtype=np.float32)
         depth_m[depth == OUT_OF_RANGE] = 0

@@ -10,7 +10,8 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.calibration import Intrinsics
-from smtl_perception.camera.depth import scaled_to, to_metres, unit_problem, within_lens
+from smtl_perception.camera.depth import scaled_to, to_metres, within_lens
+from smtl_perception.camera.infrared import depth_problem
 from smtl_perception.errors import SmtlError
 
 MAX_PIXELS = 64_000_000
@@ -58,7 +59,7 @@ class Frame:
             return frame
         depth = _one_channel(np.asarray(depth))
         depth_m = scaled_to(to_metres(depth, depth_unit_m), frame.size)
-        if problem := unit_problem(depth, depth_unit_m):
+        if problem := depth_problem(depth, rgb, depth_unit_m):
             return frame.with_problem(f"Depth is not used: {problem}")
         return frame.with_depth(depth_m)
 
@@ -66,6 +67,11 @@ class Frame:
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.rgb.shape[1], self.rgb.shape[0]
+
+    @property
+    def is_depth_refused(self) -> bool:
+        """Whether the camera sent depth that could not be used."""
+        return any(problem.startswith("Depth is not used") for problem in self.problems)
 
     def with_depth(self, depth_m: Array) -> Frame:
         """Return the frame with aligned depth, less the readings of pixels that have no ray."""

@@ -39,8 +39,8 @@ def chosen_info(image: Any, size: tuple[int, int], infos: Sequence[Any]) -> Came
     if len(matching_ids) != 1:
         names = " and ".join(map(repr, sorted(info_ids)))
         raise SmtlError(
-            f"It is for the frame {names}, and the image is in {image_id!r}. Use the image's own camera_info, "
-            "with the same frame_id."
+            f"It is for the frame {names}, and the image is in {image_id!r}. Use the image's own "
+            "camera_info, with the same frame_id."
         )
     candidates = [info for info in reversed(infos) if frame_id(info) in matching_ids]
     candidates = [info for info in candidates if _focal_px(info)] or candidates

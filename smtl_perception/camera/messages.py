@@ -11,10 +11,10 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera.bit_depth import BitDepth
 from smtl_perception.camera.calibration import CameraInfo, is_rectified
 from smtl_perception.camera.decoding import decode_colour, decode_depth
-from smtl_perception.camera.depth import scaled_to, to_metres, unit_problem
+from smtl_perception.camera.depth import scaled_to, to_metres
 from smtl_perception.camera.frame import Frame
 from smtl_perception.camera.headers import chosen_info, frame_id, is_same_sensor, stamp_s
-from smtl_perception.camera.infrared import is_infrared_name, looks_like_brightness
+from smtl_perception.camera.infrared import depth_problem, is_infrared_name
 from smtl_perception.camera.mounting import Mounting, is_optical_name
 from smtl_perception.camera.options import CameraOptions
 from smtl_perception.camera.pairing import Pair
@@ -34,12 +34,6 @@ _ALIGN = (
     "depth_registered to yes if it is aligned."
 )
 _REGISTERED = re.compile(r"(?<![a-z])(aligned|registered|to_(rgb|colou?r))(?![a-z])")
-
-
-def to_frame(pair: Pair, infos: Sequence[Any] = ()) -> tuple[Frame, list[str]]:
-    """Decode a pair."""
-    frame = FrameBuilder().build(pair, infos)
-    return frame, list(frame.problems)
 
 
 class FrameBuilder:
@@ -110,9 +104,7 @@ class FrameBuilder:
         if is_infrared_name(self.depth_topic):
             raise SmtlError(f"By its name, {self.depth_topic} is infrared. Give the camera's depth topic.")
         values = decode_depth(message)
-        if looks_like_brightness(values, rgb):
-            raise SmtlError("Its pixels are an infrared or grey image. Give the camera's depth topic.")
-        if problem := unit_problem(values, unit_m):
+        if problem := depth_problem(values, rgb, unit_m):
             raise SmtlError(problem)
         return to_metres(values, unit_m)
 

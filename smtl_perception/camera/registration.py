@@ -16,7 +16,10 @@ _NEAREST_M = 0.01
 _MAP_STEP = 8
 # The widest pinhole view that depth is drawn in is 143 degrees.
 _STEEPEST_SLOPE = 3.0
-_MOST_READINGS = 640 * 576
+_MOST_READINGS = 848 * 480
+# So many rows at a time stay in the processor's cache.
+_BAND_ROWS = 32
+_SAME_SURFACE = 0.95
 
 
 @lru_cache(maxsize=4)
@@ -36,39 +39,40 @@ def register(
     The readings are drawn in a pinhole view a little coarser than they are, so that surfaces have no holes,
     and the nearest one wins each cell. Each pixel of the result then takes the cell that its ray meets.
     """
-    step = int(np.ceil((depth_m.size / _MOST_READINGS) ** 0.5))
-    height, width = depth_m.shape
-    rays = source.ray_grid(range(0, width, step), range(0, height, step))
-    view, view_size, cell_of_pixel = _view(source.scaled(1 / step, 1 / step), target, size)
-
+    step = math.ceil((depth_m.size / _MOST_READINGS) ** 0.5)
     readings = depth_m[::step, ::step]
-    has_reading = readings > 0
+    rays = source.ray_grid(range(0, depth_m.shape[1], step), range(0, depth_m.shape[0], step))
+    view, (width, height), cell_of_pixel = _view(source.scaled(1 / step, 1 / step), target, size)
     projection = np.array([[view.fx, 0, view.cx + 0.5], [0, view.fy, view.cy + 0.5], [0, 0, 1]])
     if target.lens and target.lens.rectification:
         projection = projection @ np.reshape(target.lens.rectification, (3, 3))
-    points = cv2.merge([readings * axis for axis in rays])
-    x, y, z = cv2.split(cv2.transform(points, projection @ source_to_target[:3]))
-    has_reading &= z > _NEAREST_M
-    z = np.maximum(z, np.float32(_NEAREST_M))
-    x, y = x / z, y / z
-    has_reading &= (x >= 0) & (x < view_size[0]) & (y >= 0) & (y < view_size[1])
-    cells = y[has_reading].astype(np.intp) * view_size[0] + x[has_reading].astype(np.intp)
+    projection = projection @ source_to_target[:3]
 
     # Inverse depth makes the nearest surface the greatest, and no reading the least.
-    inverse = np.zeros(view_size[::-1], np.float32)
-    np.maximum.at(inverse.ravel(), cells, 1 / z[has_reading])
-    # A surface that the target sees larger than the source did has cracks, through which the background shows.
+    inverse = np.zeros((height, width), np.float32)
+    for top in range(0, len(readings), _BAND_ROWS):
+        band = slice(top, top + _BAND_ROWS)
+        points = cv2.merge([readings[band] * axis[band] for axis in rays])
+        x, y, z = cv2.split(cv2.transform(points, projection))
+        inverse_z = ((readings[band] > 0) & (z > _NEAREST_M)) / np.maximum(z, np.float32(_NEAREST_M))
+        # What falls outside the view lands on its border, which no pixel takes.
+        columns = np.clip(x * inverse_z, 0, width - 1).astype(np.int32)
+        rows = np.clip(y * inverse_z, 0, height - 1).astype(np.int32)
+        np.maximum.at(inverse.ravel(), (rows * width + columns).ravel(), inverse_z.ravel())
+    inverse[[0, -1]] = inverse[:, [0, -1]] = 0
+
+    # A surface that the target sees larger than the source did has cracks, where the background shows.
     closed = cv2.morphologyEx(inverse, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    inverse = np.where(inverse < 0.95 * closed, closed, inverse)
-    seen_m = np.divide(1, inverse, out=np.zeros_like(inverse), where=inverse > 0)
-    return cv2.remap(seen_m, cell_of_pixel, None, cv2.INTER_NEAREST)  # type: ignore[call-overload, no-any-return]
+    inverse = np.where(inverse < np.float32(_SAME_SURFACE) * closed, closed, inverse)
+    seen_m = (inverse > 0) / np.maximum(inverse, np.float32(1e-6))
+    return cv2.remap(seen_m, cell_of_pixel, np.empty(0), cv2.INTER_NEAREST)
 
 
 @lru_cache(maxsize=4)
 def _view(
     source: Intrinsics, target: Intrinsics, size: tuple[int, int]
 ) -> tuple[Intrinsics, tuple[int, int], Array]:
-    """Return a pinhole that covers the target's image, its size, and its cell for each of the pixels."""
+    """Return a pinhole that covers the target's image with a border, its size, and each pixel's cell."""
     undistorted = Intrinsics(*target, target.lens and target.lens._replace(rectification=()))
     columns, rows = ((np.arange(-1, side // _MAP_STEP + 2) + 0.5) * _MAP_STEP - 0.5 for side in size)
     coarse = undistorted.rays(np.stack(np.meshgrid(columns, rows), axis=-1))[..., :2].astype(np.float32)
@@ -77,7 +81,7 @@ def _view(
     ]
     low, high = np.clip([slopes.min(axis=(0, 1)), slopes.max(axis=(0, 1))], -_STEEPEST_SLOPE, _STEEPEST_SLOPE)
     focal_px = np.minimum((source.fx, source.fy), (target.fx, target.fy))
-    centre = -low * focal_px
-    width, height = (np.ceil((high - low) * focal_px).astype(int) + 1).tolist()
+    centre = 1 - low * focal_px
+    width, height = (np.ceil((high - low) * focal_px).astype(int) + 3).tolist()
     cells = np.rint(slopes * focal_px + centre).clip(-1, 32767).astype(np.int16)
     return Intrinsics(*focal_px.tolist(), *centre.tolist()), (width, height), cells

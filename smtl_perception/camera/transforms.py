@@ -16,7 +16,7 @@ OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 LEVEL_FRAMES = ("odom", "map", "world", "base_footprint", "base_link")
 _HISTORY_S = 30.0
 # A bag may hold an image before the transform of the same moment.
-_TOLERANCE_S = 0.25
+TOLERANCE_S = 0.25
 
 
 class Transforms(Protocol):
@@ -65,7 +65,7 @@ class TransformBuffer:
             self.set(link.header.frame_id, link.child_frame_id, matrix_of(link.transform), stamp_s)
 
     def set(self, parent: str, child: str, matrix: Array, stamp_s: float | None = None) -> None:
-        """Take a child's pose in its parent. Without a stamp it is static. Like tf2, ignore an invalid one."""
+        """Take a child's pose in its parent. Without a stamp it is static. An invalid one is ignored."""
         parent, child = parent.lstrip("/"), child.lstrip("/")
         if parent == child or not np.isfinite(matrix).all():
             return
@@ -98,7 +98,7 @@ class TransformBuffer:
         before, after = history[max(index - 1, 0)], history[min(index, len(history) - 1)]
         if before is after or before.parent != after.parent:
             nearest = min(before, after, key=lambda link: abs(link.stamp_s - stamp_s))
-            return nearest if abs(nearest.stamp_s - stamp_s) <= _TOLERANCE_S else self._static.get(child)
+            return nearest if abs(nearest.stamp_s - stamp_s) <= TOLERANCE_S else self._static.get(child)
         share = (stamp_s - before.stamp_s) / (after.stamp_s - before.stamp_s)
         turn = cv2.Rodrigues(before.matrix[:3, :3].T @ after.matrix[:3, :3])[0]
         matrix = before.matrix + share * (after.matrix - before.matrix)

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from smtl_perception.camera.bit_depth import BitDepth
 from smtl_perception.camera.decoding import COLOUR_ENCODINGS, DEPTH_ENCODINGS, decode_colour, decode_depth
 from smtl_perception.datasets.bags.files import open_bag
 from smtl_perception.errors import SmtlError
@@ -74,7 +75,9 @@ def test_colour_is_the_same_however_it_is_stored(rgb, order, bits, padding, big_
     pixels = np.dstack([rgb, rgb[..., 0]])[..., ["rgba".index(letter) for letter in order]]
     if bits == 16:
         pixels = pixels.astype(np.uint16) * 256 + 77
-    decoded = decode_colour(raw(pixels, f"{order}{bits}", padding=padding, big_endian=big_endian))
+    decoded = decode_colour(
+        raw(pixels, f"{order}{bits}", padding=padding, big_endian=big_endian), BitDepth(16)
+    )
     assert decoded.dtype == np.uint8
     assert np.array_equal(decoded, rgb)
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from smtl_perception.camera import Frame, Intrinsics
 from smtl_perception.camera.encodings import encode, unsheared
-from smtl_perception.camera.frame import Frame, Intrinsics
 
 CAMERA = Intrinsics(400, 400, 400, 300)
 FRAME = Frame(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from smtl_perception import SmtlError
-from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera import Frame, Intrinsics
 
 RGB = np.zeros((6, 8, 3), np.uint8)
 K = [[500, 0, 4], [0, 510, 3], [0, 0, 1]]
@@ -10,7 +10,7 @@ K = [[500, 0, 4], [0, 510, 3], [0, 0, 1]]
 
 @pytest.mark.parametrize("values", [K, np.ravel(K), (500, 510, 4, 3)])
 def test_intrinsics_in_each_spelling(values):
-    assert Intrinsics.of(values) == (500, 510, 4, 3)
+    assert Intrinsics.of(values) == Intrinsics(500, 510, 4, 3)
 
 
 def test_a_zero_matrix_is_an_uncalibrated_camera():
@@ -18,7 +18,7 @@ def test_a_zero_matrix_is_an_uncalibrated_camera():
 
 
 def test_depth_of_the_same_aspect_is_scaled():
-    depth = np.arange(1, 13, dtype=np.uint16).reshape(3, 4)
+    depth = np.arange(501, 513, dtype=np.uint16).reshape(3, 4)
     assert np.allclose(Frame.of(RGB, depth).depth_m, np.kron(depth, np.ones((2, 2))) / 1000)
 
 
