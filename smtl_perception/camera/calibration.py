@@ -65,7 +65,8 @@ class Intrinsics:
                 "Intrinsics must be a CameraInfo, a 3x3 camera matrix or (fx, fy, cx, cy), with fx and fy "
                 "above 0."
             )
-        return cls(*k.tolist())
+        fx, fy, cx, cy = k.tolist()
+        return cls(fx, fy, cx, cy)
 
     @classmethod
     def nominal(cls, width: int, height: int) -> Intrinsics:
@@ -267,7 +268,7 @@ def _pinhole(name: str, matrix: tuple[float, ...], size: tuple[int, int]) -> Int
 
 def _distortion(info: CameraInfo) -> Lens | None:
     name = info.model.strip().lower()
-    model, coefficients = _MODEL_NAMES.get(name, name), tuple(np.trim_zeros(list(info.d), "b"))
+    model, coefficients = _MODEL_NAMES.get(name, name), _floats(np.trim_zeros(np.array(info.d), "b"))
     # With no coefficients, an equidistant lens is still no pinhole.
     if not coefficients and model != "equidistant":
         return None

@@ -16,7 +16,8 @@ def centre_of(box: Box) -> tuple[float, float]:
 def ray_through(box: Box, camera: Intrinsics) -> Array:
     """Return the ray through a box's centre, with z = 1."""
     ray = camera.rays(centre_of(box))
-    return np.divide(ray, ray[2], out=ray)
+    ray /= ray[2]
+    return ray
 
 
 def turn_to_ray(box: Box, camera: Intrinsics | None) -> Array:

@@ -1,6 +1,7 @@
 """Moving depth from its own sensor's view to the colour camera's."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -55,11 +56,11 @@ def register(
         points = cv2.merge([readings[band] * axis[band] for axis in rays])
         x, y, z = cv2.split(cv2.transform(points, projection))
         inverse_z = ((readings[band] > 0) & (z > _NEAREST_M)) / np.maximum(z, np.float32(_NEAREST_M))
-        # What falls outside the view lands on its border, which no pixel takes.
+        # What falls outside the view lands on its border, which is cut off.
         columns = np.clip(x * inverse_z, 0, width - 1).astype(np.int32)
         rows = np.clip(y * inverse_z, 0, height - 1).astype(np.int32)
         np.maximum.at(inverse.ravel(), (rows * width + columns).ravel(), inverse_z.ravel())
-    inverse[[0, -1]] = inverse[:, [0, -1]] = 0
+    inverse = inverse[1:-1, 1:-1]
 
     # A surface that the target sees larger than the source did has cracks, where the background shows.
     closed = cv2.morphologyEx(inverse, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
@@ -72,8 +73,8 @@ def register(
 def _view(
     source: Intrinsics, target: Intrinsics, size: tuple[int, int]
 ) -> tuple[Intrinsics, tuple[int, int], Array]:
-    """Return a pinhole that covers the target's image with a border, its size, and each pixel's cell."""
-    undistorted = Intrinsics(*target, target.lens and target.lens._replace(rectification=()))
+    """Return a pinhole that covers the target's image and a border, its size, and each pixel's inner cell."""
+    undistorted = replace(target, lens=target.lens and target.lens._replace(rectification=()))
     columns, rows = ((np.arange(-1, side // _MAP_STEP + 2) + 0.5) * _MAP_STEP - 0.5 for side in size)
     coarse = undistorted.rays(np.stack(np.meshgrid(columns, rows), axis=-1))[..., :2].astype(np.float32)
     slopes = cv2.resize(coarse, None, fx=_MAP_STEP, fy=_MAP_STEP)[_MAP_STEP:, _MAP_STEP:][
@@ -81,7 +82,7 @@ def _view(
     ]
     low, high = np.clip([slopes.min(axis=(0, 1)), slopes.max(axis=(0, 1))], -_STEEPEST_SLOPE, _STEEPEST_SLOPE)
     focal_px = np.minimum((source.fx, source.fy), (target.fx, target.fy))
-    centre = 1 - low * focal_px
+    (fx, fy), (cx, cy) = focal_px.tolist(), (1 - low * focal_px).tolist()
     width, height = (np.ceil((high - low) * focal_px).astype(int) + 3).tolist()
-    cells = np.rint(slopes * focal_px + centre).clip(-1, 32767).astype(np.int16)
-    return Intrinsics(*focal_px.tolist(), *centre.tolist()), (width, height), cells
+    cells = np.rint((slopes - low) * focal_px).clip(-1, 32767).astype(np.int16)
+    return Intrinsics(fx, fy, cx, cy), (width, height), cells
