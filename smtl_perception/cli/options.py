@@ -62,5 +62,3 @@ MaxObjects = Annotated[
         min=1, help="The most objects segmented in a frame, largest first.", show_default="the node's"
     ),
 ]
-RgbTopic = Annotated[str | None, typer.Option(help="The colour topic, in a bag with several.")]
-DepthTopic = Annotated[str | None, typer.Option(help="The depth topic, in a bag with several; '' for none.")]

@@ -1,7 +1,7 @@
 """The commands that make, score and describe packs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,12 +17,17 @@ from smtl_perception.cli.options import (
     Symmetry,
     Threads,
 )
+from smtl_perception.cli.source_options import with_source_options
 from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 from smtl_perception.outputs import require_writable, staged
 
+if TYPE_CHECKING:
+    from smtl_perception.datasets.options import SourceOptions
 
+
+@with_source_options
 def train(
     kind: Annotated[str, typer.Argument(help="objects, rotation, scene or place.")],
     data: Data,
@@ -53,6 +58,8 @@ def train(
     sgd_rate: Annotated[float | None, typer.Option(help="SGD's learning rate, in the paper recipe.")] = None,
     batch: Annotated[int | None, typer.Option(min=2, help="Samples in a batch.", show_default="32")] = None,
     force: Force = False,
+    *,
+    source_options: "SourceOptions",
 ) -> None:
     """Train a task on the data's training part. After a kill, the same command resumes."""
     from smtl_perception.model import SUFFIX
@@ -79,6 +86,7 @@ def train(
         adam_rate=adam_rate,
         sgd_rate=sgd_rate,
         batch=batch,
+        source=source_options,
         checkpoint=checkpoint,
     )
     pack = job.train(kind, data, options, progress_bar)
@@ -93,6 +101,7 @@ def train(
         print(f"Validation accuracy: {record.validation_accuracy:.1%}.")
 
 
+@with_source_options
 def evaluate(
     pack: PackFile,
     data: Data,
@@ -103,6 +112,8 @@ def evaluate(
     precision: Precision = "auto",
     provider: Provider = "cpu",
     threads: Threads = 2,
+    *,
+    source_options: "SourceOptions",
 ) -> None:
     """Score a pack on the data's test part, through the runtime that the node uses."""
     from smtl_perception.scoring import evaluation
@@ -112,6 +123,7 @@ def evaluate(
         data,
         split=split,
         symmetry=symmetry or (),
+        source=source_options,
         fps=fps,
         precision=precision,
         provider=provider,

@@ -12,25 +12,26 @@ import typer
 
 from smtl_perception.cli.options import (
     Boxes,
-    DepthTopic,
     Force,
     Fps,
     MaxObjects,
-    RgbTopic,
     Source,
     Split,
     Symmetry,
     Tasks,
 )
 from smtl_perception.cli.predict import new_text
+from smtl_perception.cli.source_options import with_source_options
 from smtl_perception.cli.terminal import note, print_report, progress_bar
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
 
 if TYPE_CHECKING:
+    from smtl_perception.datasets.options import SourceOptions
     from smtl_perception.datasets.sources import SourceFrame
 
 
+@with_source_options
 def replay(
     source: Source,
     tasks: Tasks = None,
@@ -51,8 +52,6 @@ def replay(
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     boxes: Boxes = "auto",
     max_objects: MaxObjects = None,
-    rgb_topic: RgbTopic = None,
-    depth_topic: DepthTopic = None,
     split: Split = None,
     symmetry: Symmetry = None,
     fps: Fps = DEFAULT_FPS,
@@ -70,8 +69,11 @@ def replay(
         Path | None, typer.Option(exists=True, dir_okay=False, help="The node's parameter file.")
     ] = None,
     force: Force = False,
+    *,
+    source_options: "SourceOptions",
 ) -> None:
     """Play a bag or a data set into the node, losing no frame, and record or score its answers."""
+    from smtl_perception.datasets.problems import ProblemLog
     from smtl_perception.datasets.sequences import with_stamps
     from smtl_perception.datasets.sources import answer_line, frames_of, read_source, resolve_boxes
     from smtl_perception.ros.imports import explained_imports
@@ -86,13 +88,11 @@ def replay(
     with explained_imports():
         from smtl_perception.ros.playback.lockstep import lockstep
 
-    _check(rate, score, loop=loop, topics=rgb_topic is not None or depth_topic is not None)
+    _check(rate, score, loop=loop)
     packs, scorecard = open_packs(_listed(tasks or [])), None
-    read: Callable[[], Iterator[SourceFrame]] = partial(
-        read_source, source, fps, rgb_topic, depth_topic, split
-    )
+    read: Callable[[], Iterator[SourceFrame]] = partial(read_source, source, fps, source_options, split)
     if score:
-        samples = with_stamps(read_test_part(source, split, symmetry or ()), fps)
+        samples = with_stamps(read_test_part(source, split, symmetry or (), source_options), fps)
         scorecard = Scorecard({name: pack for name, (_, pack) in packs.items()}, samples)
         read = partial(frames_of, samples)
         if boxes == "auto" and not any(sample.box for sample in samples):
@@ -107,6 +107,7 @@ def replay(
     if rate is None:
         rate = 0 if out or score else 1
     pacer, timeline, answered = Pacer(rate, catch_up_s=0), Timeline(fps), 0
+    problems = ProblemLog(source)
 
     interrupt_on_signals()
     with ExitStack() as stack:
@@ -115,6 +116,7 @@ def replay(
         try:
             for index, item in progress_bar("Replaying", _numbered(frames, read, loop=loop), None):
                 stamp_s, recorded_s = timeline.advance(item.frame.stamp or 0.0)
+                problems.report(item.frame.problems)
                 pacer.wait(recorded_s)
                 result = Result(item.frame.stamp, feed.answer(item.frame, stamp_s, item.frame_id))
                 if lines:
@@ -133,15 +135,11 @@ def replay(
         print_report({"task": name} | report, as_json=False)
 
 
-def _check(rate: float | None, score: Path | None, *, loop: bool, topics: bool) -> None:
+def _check(rate: float | None, score: Path | None, *, loop: bool) -> None:
     if not math.isfinite(rate or 0):
         raise SmtlError(f"--rate is {rate}. Give 0 or a number above it.")
     if score and loop:
         raise SmtlError("A loop never ends, so it cannot be scored. Leave out --loop or --score.")
-    if score and topics:
-        raise SmtlError(
-            "With --score, name topics in the table of spans, in columns rgb_topic and depth_topic."
-        )
 
 
 def _listed(tasks: list[Path]) -> list[str]:

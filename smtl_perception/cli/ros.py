@@ -1,16 +1,18 @@
 """The commands that talk to ROS 2 or write its bags."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from smtl_perception.cli.options import Data, Fps, Split, positive
+from smtl_perception.cli.source_options import with_source_options
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.memory import keep_freed_memory
+
+if TYPE_CHECKING:
+    from smtl_perception.datasets.options import SourceOptions
 
 # Register `node` with these, so that ROS's own options reach it.
 NODE_CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -41,6 +43,7 @@ def play(
         typer.echo(f"Published {play_bag(bag, rate, loop=loop)} messages.")
 
 
+@with_source_options
 def bag(
     data: Data,
     out: Annotated[Path, typer.Option(help="The rosbag2 folder to create.")],
@@ -49,6 +52,8 @@ def bag(
         bool, typer.Option("--compressed", help="Write JPEG and PNG instead of raw images.")
     ] = False,
     split: Split = None,
+    *,
+    source_options: "SourceOptions",
 ) -> None:
     """Write a data set as a rosbag2, with the topics /rgb, /depth, /camera_info and /truth."""
     from smtl_perception.datasets.bags import write_bag
@@ -56,6 +61,6 @@ def bag(
     from smtl_perception.datasets.sequences import with_stamps
 
     # Only find_dataset takes a drive that has no labels.
-    samples = find_dataset(data, split) or read_dataset(data, split)
+    samples = find_dataset(data, split, source_options) or read_dataset(data, split, source_options)
     frames = write_bag(with_stamps(samples, fps), out, compressed=compressed, fps=fps)
     typer.echo(f"Wrote {frames} frames to {out}.")

@@ -21,6 +21,8 @@ def require(samples: Sequence[Sample], kind: str, input_name: str) -> None:
             raise SmtlError(f"{sample.image} has no rotation. Give qx, qy, qz and qw in a labels.csv.")
     # This stops at the first reading, so sound data pays for one frame.
     if input_name != "rgb" and samples and not any(np.any(sample.load().depth_m) for sample in samples):
+        if problems := samples[0].load().problems:
+            raise SmtlError(f"{samples[0].depth}: {problems[0]}")
         raise SmtlError(
             f"{samples[0].depth} has no reading, nor has any other depth image, and {input_name} input needs "
             "depth. Record it again, or train with --input rgb."

@@ -1,11 +1,12 @@
 """The one type that every layout is read into."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smtl_perception.camera import Box, Frame, Intrinsics, checked_boxes
-from smtl_perception.datasets.files.storage import PLAIN_FILES, Storage
+from smtl_perception.datasets.files.storage import PLAIN_FILES, ImageFiles, Storage
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.errors import SmtlError
 from smtl_perception.tasks.rotation.symmetry import Symmetry
 
@@ -41,15 +42,25 @@ class Sample:
     intrinsics: Intrinsics | None = None
     symmetry: Symmetry | None = None
     storage: Storage = PLAIN_FILES
+    options: SourceOptions = AS_RECORDED
+
+    def read_with(self, options: SourceOptions) -> "Sample":
+        """Return the sample as the user describes its camera, which overrides what its layout says."""
+        storage, camera = self.storage, options.camera
+        if isinstance(storage, ImageFiles):
+            depth_unit_mm = camera.depth_unit_m * 1000 or storage.depth_unit_mm
+            storage = replace(storage, depth_unit_mm=depth_unit_mm, colour_bits=camera.colour_bits)
+        return replace(self, storage=storage, options=options)
 
     def load(self) -> Frame:
         """Read the pixels; the frame's stamp is the sample's time."""
         rgb = self.storage.colour(self.image)
         depth = self.storage.depth(self.depth) if self.depth else None
         try:
-            return Frame.of(rgb, depth, self.time, self.intrinsics)
+            frame = Frame.of(rgb, depth, self.time, self.intrinsics)
         except SmtlError as error:
             raise SmtlError(f"{self.depth or self.image}: {error}") from error
+        return self.options.described(frame)
 
     def box_in(self, frame: Frame) -> Box:
         """Return the sample's box in its loaded frame: the whole image if it has none."""

@@ -13,6 +13,7 @@ from smtl_perception.datasets.bags.frames import read_bag_frames
 from smtl_perception.datasets.bags.writer import FRAME_ID
 from smtl_perception.datasets.layouts import find_dataset
 from smtl_perception.datasets.layouts.folders import depth_beside, images_in
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.datasets.sample import IMAGE_SUFFIXES, Sample
 from smtl_perception.datasets.sequences import by_frame, is_crop, with_stamps
 from smtl_perception.datasets.video import VIDEO_SUFFIXES, read_video
@@ -34,22 +35,21 @@ class SourceFrame(NamedTuple):
 def read_source(
     path: Path,
     fps: float = DEFAULT_FPS,
-    rgb_topic: str | None = None,
-    depth_topic: str | None = None,
+    options: SourceOptions = AS_RECORDED,
     split: str | None = None,
 ) -> Iterator[SourceFrame]:
     """Yield the frames of an image, a folder of images, a data set, a video or a bag."""
     if path.exists() and is_bag(path):
-        return _bag(path, rgb_topic, depth_topic)
-    samples = find_dataset(path, split)
+        return _bag(path, options)
+    samples = find_dataset(path, split, options)
     if samples is None and path.is_dir():
-        samples = [Sample(image, "", depth) for image, depth in images_in(path)]
+        samples = [Sample(image, "", depth).read_with(options) for image, depth in images_in(path)]
     if samples:
         return frames_of(with_stamps(samples, fps))
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return frames_of([Sample(path, "", depth_beside(path))])
+        return frames_of([Sample(path, "", depth_beside(path)).read_with(options)])
     if path.suffix.lower() in VIDEO_SUFFIXES:
-        return map(SourceFrame, read_video(path, fps))
+        return (SourceFrame(options.described(frame)) for frame in read_video(path, fps))
     raise SmtlError(
         f"{path}: found no frames. Give an image, a folder of images, a data set, a video or a bag."
     )
@@ -77,8 +77,8 @@ def answer_line(index: int, source: SourceFrame, result: Result) -> str:
     )
 
 
-def _bag(path: Path, rgb_topic: str | None, depth_topic: str | None) -> Iterator[SourceFrame]:
+def _bag(path: Path, options: SourceOptions) -> Iterator[SourceFrame]:
     with open_bag(path) as bag:
-        for frame, pair, truth in read_bag_frames(bag, rgb_topic, depth_topic):
+        for frame, pair, truth in read_bag_frames(bag, options):
             cropped = truth is not None and is_crop(truth.image)
             yield SourceFrame(frame, is_crop=cropped, frame_id=pair.colour.header.frame_id)

@@ -8,6 +8,7 @@ from smtl_perception.datasets import Sample
 from smtl_perception.datasets.files import normal_text
 from smtl_perception.datasets.files.spelling import check_spellings
 from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.datasets.splits import part_of
 from smtl_perception.datasets.symmetries import with_symmetries
 from smtl_perception.errors import SmtlError
@@ -34,6 +35,7 @@ class Options:
     adam_rate: float | None = None
     sgd_rate: float | None = None
     batch: int | None = None
+    source: SourceOptions = AS_RECORDED
     # Where the state of training is kept, to resume from. The caller deletes it once the pack is safe.
     checkpoint: Path | None = None
 
@@ -45,7 +47,7 @@ class Options:
 
 def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample], list[Sample]]:
     """Return the training samples, and the validation samples if any are given."""
-    everything = with_symmetries(read_dataset(data, options.split), options.symmetry)
+    everything = with_symmetries(read_dataset(data, options.split, options.source), options.symmetry)
     excluded, present = set(map(normal_text, options.exclude)), {sample.label for sample in everything}
     if missing := sorted(excluded - present):
         raise SmtlError(
@@ -58,7 +60,7 @@ def select_samples(kind: str, data: Path, options: Options) -> tuple[list[Sample
     check_spellings(data, labels, present - excluded)
     validation = part_of(everything, "validation")
     if options.validation:
-        given = read_dataset(options.validation)
+        given = read_dataset(options.validation, options=options.source)
         validation = part_of(given, "validation") or part_of(given, "train") or given
         check_spellings(options.validation, labels, {sample.label for sample in validation} - excluded)
     # To an open-set task, a room that was not taught is an example of Unknown.

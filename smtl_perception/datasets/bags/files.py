@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import struct
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -14,6 +15,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from smtl_perception.camera.messages import IMAGE
 from smtl_perception.datasets.bags.salvage import Channel, StreamScan, zstd
 from smtl_perception.datasets.bags.sqlite_salvage import SqliteScan, is_unfinished
 from smtl_perception.datasets.files import read_yaml
@@ -138,8 +140,11 @@ class Bag:
         """Return the message that a record holds. From ROS 2, it must be of a standard type."""
         with reading(self.path):
             if self.is_ros1:
-                types = _ros1_types(message_type, self._definitions[message_type])
-                return types.deserialize_ros1(content, message_type)
+                definition = self._definitions[message_type]
+                if message_type == IMAGE and _has_depth_units(content):
+                    fields, separator, dependencies = definition.partition("\n====")
+                    definition = f"{fields}\nfloat32 depth_units{separator}{dependencies}"
+                return _ros1_types(message_type, definition).deserialize_ros1(content, message_type)
             return ros2_types().deserialize_cdr(content, message_type)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
@@ -150,11 +155,15 @@ class Bag:
             except SmtlError:
                 _log.warning(_DAMAGED_MESSAGE, self.path, topic, time_ns / 1e9)
 
+    def first_or_none(self, topic: str) -> Any:
+        """Return a topic's first message, if it has one that can be read."""
+        return next((message for _, _, message in self.messages([topic])), None)
+
     def first(self, topic: str) -> Any:
         """Return a topic's first message."""
-        for _, _, message in self.messages([topic]):
-            return message
-        raise SmtlError(f"{self.path}: no message on {topic} can be read. Copy the bag again.")
+        if (message := self.first_or_none(topic)) is None:
+            raise SmtlError(f"{self.path}: no message on {topic} can be read. Copy the bag again.")
+        return message
 
 
 @cache
@@ -209,6 +218,16 @@ def _storage_files(path: Path) -> list[Path]:
     names -= {f"{name}.zstd" for name in names}
     # The files of one recording differ only in a number.
     return [path / name for name in sorted(names, key=lambda name: (len(name.removesuffix(".zstd")), name))]
+
+
+def _has_depth_units(image: bytes) -> bool:
+    """Whether a ROS 1 Image ends in the float that librealsense appends, but leaves out of its definition."""
+    end = 0
+    # The frame_id, the encoding and the pixels each follow this many bytes of numbers, and their own length.
+    for numbers_bytes in (12, 8, 5):
+        (length,) = struct.unpack_from("<I", image, end + numbers_bytes)
+        end += numbers_bytes + 4 + length
+    return len(image) - end == 4
 
 
 @cache

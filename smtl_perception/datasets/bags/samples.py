@@ -6,18 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 from msgspec.structs import asdict
 
 from smtl_perception.camera import Box, Frame
 from smtl_perception.camera.messages import stamp_s
 from smtl_perception.camera.regions import most_central
 from smtl_perception.datasets.bags.files import Bag, is_bag, open_bag
-from smtl_perception.datasets.bags.frames import BagFrame, camera_topics, read_bag_frames
+from smtl_perception.datasets.bags.frames import BagFrame, read_bag_frames
 from smtl_perception.datasets.bags.spans import Span, SpanIndex, has_spans, read_spans
 from smtl_perception.datasets.bags.storage import MessageStore
+from smtl_perception.datasets.bags.topics import camera_topics
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC
 from smtl_perception.datasets.files import Paths, files_of
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
+from smtl_perception.datasets.problems import ProblemLog
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.detection import ObjectFinder
 from smtl_perception.errors import SmtlError
@@ -28,22 +33,27 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _BagSample(Sample):
-    """A sample that is known by its original file's fingerprint, if it has one."""
+    """A sample that is known by its original file's fingerprint, if it has one, and knows which way is up."""
 
     original: int | None = None
+    up: tuple[float, ...] | None = None
+    up_source: Literal["", "tf", "roll"] = ""
+
+    def load(self) -> Frame:
+        return replace(super().load(), up=np.array(self.up) if self.up else None, up_source=self.up_source)
 
     def fingerprint(self) -> int:
         return super().fingerprint() if self.original is None else self.original
 
 
-def read_bag_samples(path: Path) -> list[Sample] | None:
+def read_bag_samples(path: Path, options: SourceOptions = AS_RECORDED) -> list[Sample] | None:
     """Read a bag, its table of spans, or the folder of both; None for any other layout."""
     table = _table_for(path)
     if table is None and (not is_bag(path) or (path / "labels.csv").is_file()):
         return None
     if table is None:
         with open_bag(path) as bag:
-            return _by_truth(bag)
+            return _by_truth(bag, options)
     spans: dict[Path, list[Span]] = defaultdict(list)
     paths, default = Paths(table.parent), None
     for span in read_spans(table):
@@ -52,7 +62,8 @@ def read_bag_samples(path: Path) -> list[Sample] | None:
         else:
             default = default or (path if is_bag(path) else _bag_for(table))
             spans[default].append(span)
-    return _with_uniform_depth([x for file, some in spans.items() for x in _by_spans(file, some)], table)
+    samples = [sample for file, some in spans.items() for sample in _by_spans(file, some, options)]
+    return _with_uniform_depth(samples, table)
 
 
 def _table_for(path: Path) -> Path | None:
@@ -92,11 +103,12 @@ def _bag_for(table: Path) -> Path:
     return bags[0]
 
 
-def _by_truth(bag: Bag) -> list[Sample]:
+def _by_truth(bag: Bag, options: SourceOptions) -> list[Sample]:
     samples: list[Sample] = []
-    store = MessageStore()
-    for number, item in enumerate(read_bag_frames(bag) if TRUTH_TOPIC in bag.types else ()):
+    store, problems = MessageStore(), ProblemLog(bag.path)
+    for number, item in enumerate(read_bag_frames(bag, options) if TRUTH_TOPIC in bag.types else ()):
         if item.truth:
+            problems.report(item.frame.problems)
             base = _sample(store, bag.path / str(number), item.truth.image, item)
             for truth in item.truth.samples:
                 fields = asdict(truth)
@@ -109,18 +121,21 @@ def _by_truth(bag: Bag) -> list[Sample]:
     return samples
 
 
-def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
-    def first_cell(column: str) -> str | None:
-        return next(filter(None, (span.row.text(column) for span in spans)), None)
+def _by_spans(file: Path, spans: Sequence[Span], options: SourceOptions) -> Iterator[Sample]:
+    def topic(given: str | None, column: str) -> str | None:
+        cells = filter(None, (span.row.text(column) for span in spans))
+        return next(cells, None) if given is None else given
 
-    store, finder, used = MessageStore(), ObjectFinder(), set()
+    rgb_topic, depth_topic = topic(options.rgb_topic, "rgb_topic"), topic(options.depth_topic, "depth_topic")
+    store, finder, problems, used = MessageStore(), ObjectFinder(), ProblemLog(file), set()
     with open_bag(file) as bag:
-        rgb_topic, depth_topic = camera_topics(bag, first_cell("rgb_topic"), first_cell("depth_topic"))
-        stamps_s = [stamp_s(message) for _, _, message in bag.messages([rgb_topic])]
+        topics = camera_topics(bag, replace(options, rgb_topic=rgb_topic, depth_topic=depth_topic))
+        stamps_s = [stamp_s(message) for _, _, message in bag.messages([topics.rgb])]
         timeline = SpanIndex(spans, stamps_s[0], max(stamps_s))
-        for number, item in enumerate(read_bag_frames(bag, rgb_topic, depth_topic, timeline.at)):
+        for number, item in enumerate(read_bag_frames(bag, options, topics, timeline.at)):
             if span := timeline.at(stamp_s(item.pair.colour)):
                 used.add(span.row.line)
+                problems.report(item.frame.problems)
                 base = _sample(store, file / str(number), "colour", item)
                 box = _central_object(finder, item.frame)
                 yield replace(base, label=span.label, split=span.split, group=span.group, box=box)
@@ -137,18 +152,22 @@ def _by_spans(file: Path, spans: Sequence[Span]) -> Iterator[Sample]:
 def _sample(store: MessageStore, folder: Path, name: str, item: BagFrame) -> _BagSample:
     frame, pair = item.frame, item.pair
     return _BagSample(
-        image=store.keep(folder / "rgb" / Path(name).name, pair.colour),
+        image=store.keep_colour(folder / "rgb" / Path(name).name, pair.colour, frame.rgb),
         label="",
-        depth=None if frame.depth_m is None else store.keep(folder / "depth", pair.depth),
+        depth=None
+        if frame.depth_m is None
+        else store.keep_depth(folder / "depth", pair.depth, frame.depth_m),
         time=frame.stamp,
         intrinsics=frame.intrinsics,
         storage=store,
+        up=None if frame.up is None else tuple(frame.up.tolist()),
+        up_source=frame.up_source,
     )
 
 
 def _central_object(finder: ObjectFinder, frame: Frame) -> Box | None:
     """Pick, of the boxes that the node would find, the one nearest to the middle. None is the image."""
-    box = most_central((found.box for found in finder.find(frame)[1] or []), frame.size)
+    box = most_central((found.box for found in finder.find(frame).detections), frame.size)
     return None if box == (0, 0, *frame.size) else box
 
 

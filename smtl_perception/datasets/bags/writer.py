@@ -14,9 +14,18 @@ from rosbags.rosbag2 import Writer
 from smtl_perception.arrays import Array
 from smtl_perception.camera import Frame, Intrinsics
 from smtl_perception.camera.decoding import DEPTH_PREFIX, JPEG_SIGNATURE, PNG_SIGNATURE
-from smtl_perception.camera.depth import to_metres
-from smtl_perception.camera.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from smtl_perception.camera.messages import COMPRESSED_IMAGE
 from smtl_perception.datasets.bags.files import ros2_types
+from smtl_perception.datasets.bags.messages import (
+    depth_message,
+    header_message,
+    image_message,
+    info_message,
+    info_of,
+    nanoseconds,
+    new_message,
+    tf_message,
+)
 from smtl_perception.datasets.bags.truth import TRUTH_TOPIC, TRUTH_TYPE, truth_text
 from smtl_perception.datasets.files.storage import PLAIN_FILES, millimetres
 from smtl_perception.datasets.sample import Sample
@@ -27,7 +36,9 @@ from smtl_perception.outputs import staged
 from smtl_perception.stamps import pause_s
 
 FRAME_ID = "camera_optical_frame"
+FIXED_FRAME = "odom"
 LATEST_STAMP_S = 2**31 - 1
+_PNG_BIT_DEPTH_AT = 24
 
 
 class CameraWriter:
@@ -40,53 +51,47 @@ class CameraWriter:
         self.delay_s = 0.0
         self.frame_id = FRAME_ID
         self._send = send
-        self._types = ros2_types()
 
     def frame(self, stamp_s: float, frame: Frame) -> None:
-        """Write a frame's calibration, depth and colour as raw messages, which lose nothing."""
+        """Write a frame's mounting, calibration, depth and colour as raw messages, which lose nothing."""
         # Colour goes last, so that a reader has the rest when it arrives.
+        self.mounting(stamp_s, frame)
         self.info(stamp_s, frame.size, frame.intrinsics)
         if frame.depth_m is not None:
-            depth_mm = millimetres(frame.depth_m)
-            if np.array_equal(to_metres(depth_mm), frame.depth_m):
-                self.raw("/depth", stamp_s, depth_mm, "16UC1")
-            else:
-                self.raw("/depth", stamp_s, frame.depth_m, "32FC1")
+            self.write("/depth", stamp_s, depth_message(self._header(stamp_s), frame.depth_m))
         self.raw("/rgb", stamp_s, frame.rgb, "rgb8")
 
     def truth(self, stamp_s: float, rows: Sequence[Sample]) -> None:
         """Write what the next frame shows."""
-        self._emit(TRUTH_TOPIC, TRUTH_TYPE, stamp_s, truth_text(stamp_s, rows))
+        self.write(TRUTH_TOPIC, stamp_s, new_message(TRUTH_TYPE, truth_text(stamp_s, rows)))
 
     def raw(self, topic: str, stamp_s: float, pixels: Array, encoding: str) -> None:
         """Write an Image."""
-        height, width = pixels.shape[:2]
-        rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).reshape(height, -1).view(np.uint8)
-        self._write(topic, IMAGE, stamp_s, height, width, encoding, 0, rows.shape[1], rows.ravel())
+        self.write(topic, stamp_s, image_message(self._header(stamp_s), pixels, encoding))
 
     def compressed(self, topic: str, stamp_s: float, content: bytes, image_format: str) -> None:
         """Write a CompressedImage."""
-        self._write(topic, COMPRESSED_IMAGE, stamp_s, image_format, np.frombuffer(content, np.uint8))
+        data = np.frombuffer(content, np.uint8)
+        self.write(topic, stamp_s, new_message(COMPRESSED_IMAGE, self._header(stamp_s), image_format, data))
 
     def info(self, stamp_s: float, size: tuple[int, int], camera: Intrinsics | None) -> None:
-        """Write /camera_info; zeros say that the camera is not calibrated."""
-        fx, fy, cx, cy = camera or (0.0, 0.0, 0.0, 0.0)
-        projection = np.array([[fx, 0, cx, 0], [0, fy, cy, 0], [0, 0, bool(camera), 0]], np.float64)
-        matrices = np.zeros(5), projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel()
-        region = self._make("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
-        self._write("/camera_info", CAMERA_INFO, stamp_s, *size[::-1], "plumb_bob", *matrices, 0, 0, region)
+        """Write /camera_info."""
+        self.write("/camera_info", stamp_s, info_message(self._header(stamp_s), info_of(camera, size)))
 
-    def _make(self, message_type: str, *fields: Any) -> Any:
-        return self._types.types[message_type](*fields)
+    def mounting(self, stamp_s: float, frame: Frame) -> None:
+        """Write which way is up to /tf, if tf told it. A roll alone has no pitch, so it is no transform."""
+        if frame.up is not None and frame.up_source == "tf":
+            self.write(
+                "/tf", stamp_s, tf_message(header_message(stamp_s, FIXED_FRAME), self.frame_id, frame.up)
+            )
 
-    def _write(self, topic: str, message_type: str, stamp_s: float, *fields: Any) -> None:
-        stamp = self._make("builtin_interfaces/msg/Time", *divmod(_nanoseconds(stamp_s), 10**9))
-        header = self._make("std_msgs/msg/Header", stamp, self.frame_id)
-        self._emit(topic, message_type, stamp_s, header, *fields)
+    def write(self, topic: str, stamp_s: float, message: Any) -> None:
+        """Write any standard message."""
+        content = bytes(ros2_types().serialize_cdr(message, message.__msgtype__))
+        self._send(topic, message.__msgtype__, nanoseconds(stamp_s) + round(self.delay_s * 1e9), content)
 
-    def _emit(self, topic: str, message_type: str, stamp_s: float, *fields: Any) -> None:
-        content = self._types.serialize_cdr(self._make(message_type, *fields), message_type)
-        self._send(topic, message_type, _nanoseconds(stamp_s) + round(self.delay_s * 1e9), bytes(content))
+    def _header(self, stamp_s: float) -> Any:
+        return header_message(stamp_s, self.frame_id)
 
 
 @contextmanager
@@ -148,12 +153,8 @@ def checked_stamp_s(time_s: float | None, origin: Path) -> float:
     return time_s
 
 
-def _nanoseconds(time_s: float) -> int:
-    # Whole seconds are split off first: a float cannot hold today's time in nanoseconds.
-    return int(time_s) * 10**9 + round(time_s % 1 * 1e9)
-
-
 def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: Frame) -> None:
+    bag.mounting(time_s, frame)
     bag.info(time_s, frame.size, frame.intrinsics)
     if sample.depth and frame.depth_m is not None:
         # Only plain files are known to hold millimetres.
@@ -163,7 +164,9 @@ def _write_compressed(bag: CameraWriter, time_s: float, sample: Sample, frame: F
         content = DEPTH_PREFIX.pack(0, 0, 0) + content
         bag.compressed("/depth/compressedDepth", time_s, content, "16UC1; compressedDepth")
     content = sample.image.read_bytes() if sample.image.is_file() else b""
-    if not content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
+    # A reader would have to guess again how many of a PNG's 16 bits are used.
+    is_8_bit_png = content.startswith(PNG_SIGNATURE) and content[_PNG_BIT_DEPTH_AT] <= 8
+    if not (content.startswith(JPEG_SIGNATURE) or is_8_bit_png):
         content = _png(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
     # A bare format is right for both grey and colour files.
     bag.compressed("/rgb/compressed", time_s, content, "png" if content.startswith(PNG_SIGNATURE) else "jpeg")

@@ -2,7 +2,7 @@
 
 `spelling` normalises labels, `paths` finds files named on another system, and `listing` lists folders.
 `text` reads text, JSON and YAML, and `table` reads CSV. `headers` checks an image's size, `storage` decodes
-its pixels, and `archives` does so inside a TAR file.
+its pixels, and `archives` does so inside a TAR file. `calibration` reads a ROS calibration file.
 """
 
 from smtl_perception.datasets.files.listing import files_of, subfolders_of

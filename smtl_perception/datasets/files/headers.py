@@ -20,15 +20,22 @@ from smtl_perception.errors import SmtlError
 _FORMATS = (JpegImageFile, PngImageFile, BmpImageFile, PpmImageFile, WebPImageFile)
 _TIFF_HEADER_BYTES = {b"II*\0": 8, b"MM\0*": 8, b"II+\0": 16}
 _MAX_BITS_PER_PIXEL = 64
+_SENSOR_WHITES = (2**10 - 1, 2**12 - 1, 2**14 - 1)
 _UNREADABLE = (SyntaxError, OSError, LookupError, TypeError, ValueError, OverflowError, struct.error)
 
 
 class ImageHeader(NamedTuple):
-    """An image's size as it is stored, and the EXIF orientation, 1 to 8, that turns it upright."""
+    """An image's size as it is stored, and the EXIF orientation, 1 to 8, that turns it upright.
+
+    `white` is the decoded value of full brightness, where the file states it. `padding_bits` is how far
+    OpenCV shifts a TIFF of 10, 12 or 14 bits to fill 16.
+    """
 
     width: int
     height: int
     orientation: int = 1
+    white: int | None = None
+    padding_bits: int = 0
 
     @property
     def upright_size(self) -> tuple[int, int]:
@@ -78,8 +85,19 @@ def _other_header(file: IO[bytes]) -> ImageHeader:
         # Pillow's readers raise SyntaxError for another format's file.
         with suppress(SyntaxError):
             image = image_format(file)
-            return ImageHeader(*image.size, _orientation(image.info.get("exif", b"")))
+            white = _maxval(image) if isinstance(image, PpmImageFile) else None
+            return ImageHeader(*image.size, _orientation(image.info.get("exif", b"")), white)
     raise ValueError("unknown format")
+
+
+def _maxval(image: PpmImageFile) -> int | None:
+    """Return a PNM's maxval, unless OpenCV scales by it, as it does for plain text of 8 bits."""
+    decoder, _, _, arguments = image.tile[0]
+    if not isinstance(arguments, tuple) or decoder == "raw":
+        return None
+    maxval = int(arguments[-1])
+    # Programs write 65535 for any 16-bit array, so it says nothing about the bits that are used.
+    return None if maxval == 2**16 - 1 or (decoder == "ppm_plain" and maxval < 2**8) else maxval
 
 
 def _orientation(content: bytes) -> int:
@@ -98,12 +116,19 @@ def _tiff_header(path: Path, file: IO[bytes], start: bytes) -> ImageHeader:
     file.seek(tags.next)
     tags.load(file)
     check_size(path, int(tags.get(names.TileWidth, 0)), int(tags.get(names.TileLength, 0)), "a tile")
-    bits = max(tags.get(names.BitsPerSample, (1,))) * int(tags.get(names.SamplesPerPixel, 1))
+    sample_bits = max(tags.get(names.BitsPerSample, (1,)))
+    bits = sample_bits * int(tags.get(names.SamplesPerPixel, 1))
     if bits > _MAX_BITS_PER_PIXEL:
         raise SmtlError(
             f"{path}: a pixel has {bits} bits; the limit is {_MAX_BITS_PER_PIXEL}. "
             "Save colours with 8 or 16 bits, and depth as one channel."
         )
+    size = int(tags[names.ImageWidth]), int(tags[names.ImageLength])
+    orientation = int(tags.get(names.Orientation, 1))
+    if 8 < sample_bits < 16:
+        return ImageHeader(*size, orientation, (2**sample_bits - 1) << 16 - sample_bits, 16 - sample_bits)
+    # Cameras state their bits in MaxSampleValue. Other programs put the brightest pixel's value there.
+    largest = max(tags.get(names.MaxSampleValue, (0,)))
     return ImageHeader(
-        int(tags[names.ImageWidth]), int(tags[names.ImageLength]), int(tags.get(names.Orientation, 1))
+        *size, orientation, largest if sample_bits == 16 and largest in _SENSOR_WHITES else None
     )

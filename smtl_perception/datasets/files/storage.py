@@ -10,8 +10,10 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.bit_depth import BitDepth
 from smtl_perception.camera.decoding import JPEG_SIGNATURE, PNG_SIGNATURE, declared_size
-from smtl_perception.datasets.files.headers import check_size, damaged, read_header
+from smtl_perception.camera.depth import to_metres
+from smtl_perception.datasets.files.headers import ImageHeader, check_size, damaged, read_header
 from smtl_perception.datasets.files.text import read_bytes
 from smtl_perception.errors import SmtlError
 
@@ -39,19 +41,23 @@ class ImageFiles:
     """One file for each image. Without a unit, depth is integer millimetres or float metres."""
 
     depth_unit_mm: float | None = None
+    # How many of 16 bits the colour uses. With 0, the file's header or else its pixels tell.
+    colour_bits: int = 0
 
     def colour(self, path: Path) -> Array:
         """Return HxWx3 uint8 RGB."""
-        image = _decode(path, self.content(path), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-        if image.ndim == 2 and image.dtype != np.uint8:
+        image, header = _decode(path, self.content(path), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        if image.ndim == 2 and image.dtype != np.uint8 and not self.colour_bits:
             raise SmtlError(
                 f"{path} looks like depth, not colour. Put it beside its colour image as NAME_depth.png, "
-                "or name it in the depth column of a labels.csv. Save a grey picture with 8 bits."
+                "or name it in the depth column of a labels.csv. For a grey picture, give --colour-bits."
             )
-        if image.dtype == np.uint16:
-            image = (image >> 8).astype(np.uint8)
-        if image.dtype != np.uint8:
+        if image.dtype not in (np.uint8, np.uint16):
             raise SmtlError(f"{path}: the colours are {image.dtype}. Save them with 8 or 16 bits.")
+        if header.white:
+            image = cv2.convertScaleAbs(image, alpha=255 / header.white)
+        elif image.dtype == np.uint16:
+            image = BitDepth(self.colour_bits or _evident_bits(image)).to_uint8(image)
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
 
     def depth(self, path: Path) -> Array:
@@ -61,16 +67,20 @@ class ImageFiles:
                 f"{path}: {suffix} depth cannot be read. Save the distance along the optical axis "
                 "as a 16-bit PNG of millimetres, or as a .npy of float metres."
             )
-        depth = (
-            _npy_depth(path) if suffix == ".npy" else _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
-        )
+        if suffix == ".npy":
+            depth = _npy_depth(path)
+        else:
+            depth, header = _decode(path, self.content(path), cv2.IMREAD_UNCHANGED)
+            depth = depth >> header.padding_bits if header.padding_bits else depth
         if self.depth_unit_mm is None:
             return _in_plain_units(path, depth)
         if self.depth_unit_mm == 1 and depth.dtype.kind != "f":
             return depth
         if depth.dtype == np.uint8:
             raise SmtlError(f"{path}: the depth has 8 bits, so it is only a picture of depth. Give 16 bits.")
-        return np.multiply(depth, self.depth_unit_mm / 1000, dtype=np.float32)
+        return to_metres(
+            depth if depth.dtype == np.uint16 else depth.astype(np.float32), self.depth_unit_mm / 1000
+        )
 
     def content(self, path: Path) -> bytes:
         """Return the file's bytes."""
@@ -86,7 +96,7 @@ def millimetres(depth_m: Array) -> Array:
     return np.where(depth_mm < 2**16, depth_mm, 0).astype(np.uint16)
 
 
-def _decode(path: Path, content: bytes, flags: int) -> Array:
+def _decode(path: Path, content: bytes, flags: int) -> tuple[Array, ImageHeader]:
     # These two are also checked to be whole, as a camera's messages are.
     if content.startswith((JPEG_SIGNATURE, PNG_SIGNATURE)):
         try:
@@ -94,15 +104,23 @@ def _decode(path: Path, content: bytes, flags: int) -> Array:
         except SmtlError as error:
             raise damaged(path) from error
         check_size(path, *size)
+        header = ImageHeader(*size)
     else:
-        read_header(path, io.BytesIO(content))
+        header = read_header(path, io.BytesIO(content))
     try:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error as error:
         raise damaged(path) from error
     if image is None:
         raise damaged(path)
-    return image
+    return image, header
+
+
+def _evident_bits(image: Array) -> int:
+    """Recognise 8-bit colour that was saved with 16, as it was or stretched. Anything else gives 0."""
+    if image.max() < 2**8:
+        return 8
+    return 0 if np.any(image % 257) else 16
 
 
 def _npy_depth(path: Path) -> Array:
@@ -126,7 +144,7 @@ def _in_plain_units(path: Path, depth: Array) -> Array:
         if 100 * np.count_nonzero(readings <= _FARTHEST_FOREGROUND_M) < len(readings):
             raise SmtlError(
                 f"{path}: float depth is read as metres, but its median is {np.median(readings):g}. "
-                "Save millimetres as uint16, or divide them by 1000."
+                "Give --depth-unit-m 0.001 for millimetres, or save them as uint16."
             )
     elif depth.dtype.itemsize > 1 and depth.dtype != np.uint16:
         return np.multiply(depth, 0.001, dtype=np.float32)

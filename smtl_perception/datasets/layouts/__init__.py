@@ -21,6 +21,7 @@ from smtl_perception.datasets.layouts.robotvision import read_robotvision
 from smtl_perception.datasets.layouts.rod import read_rod
 from smtl_perception.datasets.layouts.tum import read_tum
 from smtl_perception.datasets.layouts.yolo import read_yolo
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.datasets.sample import Sample
 from smtl_perception.datasets.splits import chosen_split
 from smtl_perception.errors import SmtlError
@@ -41,24 +42,28 @@ LAYOUTS: tuple[_Reader, ...] = (
     read_coco,
 )
 _WITH_OFFICIAL_SPLITS = (read_bop, read_linemod, read_rod)
+_WITH_PAIRING = (read_bag_samples, read_tum)
 
 
-def find_dataset(path: Path, split: str | None = None) -> list[Sample] | None:
+def find_dataset(
+    path: Path, split: str | None = None, options: SourceOptions = AS_RECORDED
+) -> list[Sample] | None:
     """Read data, or return None if `path` has no known layout. A drive may come with empty labels."""
     if not path.exists():
         raise SmtlError(f"{path}: there is no such file or folder. Check the path.")
-    samples = next((found for reader in LAYOUTS if (found := _read(reader, path, split)) is not None), None)
+    attempts = (_read(reader, path, split, options) for reader in LAYOUTS)
+    samples = next((found for found in attempts if found is not None), None)
     if samples == []:
         raise SmtlError(f"{path}: the data lists no images. Add some.")
     return samples
 
 
-def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
+def read_dataset(path: Path, split: str | None = None, options: SourceOptions = AS_RECORDED) -> list[Sample]:
     """Read labelled data in its own order: a known layout, or else a folder per label.
 
     `split` picks among the layout's official splits, such as ROD's ten trials.
     """
-    samples = find_dataset(path, split) or _read(read_label_folders, path, split)
+    samples = find_dataset(path, split, options) or _read(read_label_folders, path, split, options)
     if samples is None:
         raise SmtlError(
             f"{path}: found no labelled images. Give a folder with a labels.csv, a folder per label, "
@@ -73,10 +78,13 @@ def read_dataset(path: Path, split: str | None = None) -> list[Sample]:
     return samples
 
 
-def _read(reader: _Reader, path: Path, split: str | None) -> list[Sample] | None:
+def _read(reader: _Reader, path: Path, split: str | None, options: SourceOptions) -> list[Sample] | None:
     with named_os_errors():
         if reader in _WITH_OFFICIAL_SPLITS:
-            return reader(path, split)
-        if (samples := reader(path)) is not None:
+            samples = reader(path, split)
+        elif (samples := reader(path, options) if reader in _WITH_PAIRING else reader(path)) is not None:
             chosen_split(path, split)
+    # A bag's frames were made with the options already.
+    if samples is None or reader is read_bag_samples or options == AS_RECORDED:
         return samples
+    return [sample.read_with(options) for sample in samples]

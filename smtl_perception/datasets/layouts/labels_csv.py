@@ -2,9 +2,14 @@
 
 import logging
 import math
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from smtl_perception.camera import Intrinsics
+from smtl_perception.camera.lens import MOST_COEFFICIENTS, Lens
 from smtl_perception.datasets.files import Paths, normal_text, read_table
 from smtl_perception.datasets.files.table import CsvRow, filled_on_all_or_none
 from smtl_perception.datasets.sample import SPLITS, Corners, Quaternion, Sample
@@ -47,7 +52,7 @@ def _sample(row: CsvRow, paths: Paths) -> Sample:
     group, time, camera = row.text("group"), row.numbers("time"), row.numbers(*_INTRINSICS)
     try:
         image, depth = (_file(row.text(column), column, paths) for column in ("image", "depth"))
-        intrinsics = Intrinsics.of(camera)
+        intrinsics = _with_lens(Intrinsics.of(camera), row.text("lens"))
     except SmtlError as error:
         raise row.error(str(error)) from error
     if image is None:
@@ -70,6 +75,17 @@ def _file(name: str | None, column: str, paths: Paths) -> Path | None:
     if file and not file.is_file():
         raise SmtlError(f"the {column} file {file} does not exist. Paths are relative to the table's folder.")
     return file
+
+
+def _with_lens(camera: Intrinsics | None, text: str | None) -> Intrinsics | None:
+    if not text:
+        return camera
+    with suppress(msgspec.DecodeError):
+        lens = msgspec.json.decode(text, type=Lens)
+        fits_model = len(lens.coefficients) <= MOST_COEFFICIENTS.get(lens.model, -1)
+        if camera and fits_model and len(lens.rectification) in (0, 9):
+            return replace(camera, lens=lens)
+    raise SmtlError('lens needs fx, fy, cx and cy, and a value such as ["plumb_bob", [-0.28, 0.07]].')
 
 
 def _quaternion(row: CsvRow) -> Quaternion | None:

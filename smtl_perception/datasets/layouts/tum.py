@@ -5,10 +5,10 @@ import re
 from bisect import bisect
 from pathlib import Path
 
-from smtl_perception.camera.pairing import SLOP_S
 from smtl_perception.datasets.files import Paths
 from smtl_perception.datasets.files.storage import ImageFiles
 from smtl_perception.datasets.files.text import data_lines
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.datasets.sample import Sample
 
 _STORAGE = ImageFiles(depth_unit_mm=1000 / 5000)
@@ -17,22 +17,22 @@ _MAX_LIST_BYTES = 64 << 20
 _log = logging.getLogger(__name__)
 
 
-def read_tum(path: Path) -> list[Sample] | None:
+def read_tum(path: Path, options: SourceOptions = AS_RECORDED) -> list[Sample] | None:
     """Read a sequence's folder, each colour image with the depth nearest in time; None for another layout."""
     if not (path / "rgb.txt").is_file():
         return None
     has_depth = (path / "depth.txt").is_file() or (path / "depth").is_dir()
     depths = _stamped_files(path / "depth.txt") if has_depth else []
-    samples = []
+    samples, slop_s = [], options.pairing_slop_s
     for time_s, image in _stamped_files(path / "rgb.txt"):
         after = bisect(depths, (time_s, image))
         neighbours = [
             (abs(stamp_s - time_s), file) for stamp_s, file in depths[max(after - 1, 0) : after + 1]
         ]
         gap_s, depth = min(neighbours, default=(0.0, None))
-        samples.append(Sample(image, "", depth if gap_s <= SLOP_S else None, time=time_s, storage=_STORAGE))
+        samples.append(Sample(image, "", depth if gap_s <= slop_s else None, time=time_s, storage=_STORAGE))
     if has_depth and (unpaired := sum(sample.depth is None for sample in samples)):
-        _log.warning("%s: frames that have no depth within %g s: %d.", path, SLOP_S, unpaired)
+        _log.warning("%s: frames that have no depth within %g s: %d.", path, slop_s, unpaired)
     return samples
 
 

@@ -164,3 +164,39 @@ def test_unreadable_depth_is_named_unless_a_converted_copy_is_beside_it(photo, s
 def test_float_depth_is_in_the_layouts_unit_or_else_in_metres(tmp_path, value, unit_mm):
     (tmp_path / "depth.tif").write_bytes(encoded(".tif", np.full((4, 6), value, np.float64)))
     assert ImageFiles(unit_mm).depth(tmp_path / "depth.tif")[0, 0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("maxval", [63, 255, 1023, 4095, 65535])
+@pytest.mark.parametrize("magic", ["P3", "P6"])
+def test_a_ppm_is_scaled_by_its_maxval(load, magic, maxval):
+    values = np.array([maxval // 3, maxval // 6, 0], ">u2" if maxval > 255 else "u1")
+    pixels = values.tobytes() if magic == "P6" else " ".join(map(str, values)).encode() + b"\n"
+    rgb = load(f"{magic}\n# A comment\n1 1\n{maxval}\n".encode() + pixels)
+    assert rgb[0, 0].tolist() == pytest.approx([85, 42, 0], abs=2)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
+def test_colour_that_uses_few_of_its_16_bits_keeps_its_brightness(load, suffix, bits):
+    assert np.array_equal(load(encoded(suffix, NOISE.astype(np.uint16) << bits - 8)), NOISE[..., ::-1])
+
+
+def test_a_dark_or_grey_image_is_read_by_the_given_bits(tmp_path):
+    (tmp_path / "a.png").write_bytes(encoded(".png", np.full((4, 6), 800, np.uint16)))
+    assert ImageFiles(colour_bits=12).colour(tmp_path / "a.png")[0, 0].tolist() == [50] * 3
+    with pytest.raises(SmtlError, match="--colour-bits"):
+        ImageFiles().colour(tmp_path / "a.png")
+
+
+def grey_tiff(bits, pixels, **more):
+    tags = {256: 2, 257: 1, 258: bits, 259: 1, 262: 1, 273: 0, 277: 1, 278: 1, 279: len(pixels)}
+    tags |= {281: more["largest"]} if more else {}
+    return tiff(tags | {273: len(tiff(tags))}) + pixels
+
+
+def test_a_tiffs_stated_bits_are_read(tmp_path):
+    (tmp_path / "packed.tif").write_bytes(grey_tiff(12, bytes.fromhex("320320")))
+    (tmp_path / "stated.tif").write_bytes(grey_tiff(16, struct.pack("<HH", 800, 800), largest=4095))
+    for file in tmp_path.iterdir():
+        assert ImageFiles().depth(file).tolist() == [[800, 800]]
+        assert ImageFiles(colour_bits=16).colour(file)[0, 0].tolist() == [50] * 3
