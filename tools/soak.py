@@ -24,7 +24,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from smtl_perception.detection.segmentation import MAX_OBJECTS
+from smtl_perception.detection import MAX_OBJECTS
 from smtl_perception.outputs import staged
 from smtl_perception.ros.playback.driver import NodeDriver, isolated_node
 from smtl_perception.ros.playback.pacing import Pacer

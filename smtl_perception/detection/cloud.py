@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
-from smtl_perception.camera import Box, Intrinsics
+from smtl_perception.camera import Box, Intrinsics, resize
 
 
 class Cloud(NamedTuple):
@@ -25,25 +24,17 @@ class Cloud(NamedTuple):
         step = max(1, min(round(((x1 - x0) * (y1 - y0) / cells) ** 0.5), x1 - x0, y1 - y0))
         x0, y0 = x0 + step // 2, y0 + step // 2
         z = depth_m[y0:y1:step, x0:x1:step]
-        points = np.empty((3, *z.shape), np.float32)
-        points[2] = z
-        columns, rows = np.arange(x0, x1, step, dtype="f4"), np.arange(y0, y1, step, dtype="f4")
-        np.multiply(points[2], (columns - camera.cx) / camera.fx, out=points[0])
-        np.multiply(points[2], ((rows - camera.cy) / camera.fy)[:, None], out=points[1])
+        points = z * camera.ray_grid(range(x0, x1, step), range(y0, y1, step))
         return cls(points, points[2] > 0, step)
 
     def colours(self, rgb: Array) -> Array:
-        """Return the colour of each cell of a whole image."""
+        """Return the mean colour of each cell of a whole image."""
         height, width = self.valid.shape
         cells = rgb[: height * self.step, : width * self.step]
-        return cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-
-    def at(self, indices: Array) -> Array:
-        """Return the 3xN points of some cells, given by their flat indices."""
-        return self.points.reshape(3, -1).take(indices, axis=1)
+        return resize(cells, (width, height))
 
 
-def noise_m(z: Array) -> Array:
+def noise_m(z: Any) -> Array:
     """Return how far a reading strays from its surface, which grows with the square of the distance."""
     strays_m: Array = (np.float32(0.005) * z * z).clip(0.008, np.inf)
     return strays_m

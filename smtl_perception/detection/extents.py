@@ -2,56 +2,53 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera import Box, Frame, Intrinsics
 from smtl_perception.detection.cloud import Cloud, noise_m
+from smtl_perception.detection.findings import Detection, Extent
 from smtl_perception.detection.plane import Plane, supporting_plane
 
 _PLANE_CELLS, _BOX_CELLS = 80 * 60, 32 * 32
-_LEAST_VALID_SHARE = 0.2
+LEAST_VALID_SHARE = 0.2
 _LEAST_RAISED_SHARE = 0.15
 _STRAY_SHARE = 0.005
 
 
-class Extent(NamedTuple):
-    """The centre and the sides of the box, along the optical frame's axes, round an object's seen surface."""
-
-    position_m: tuple[float, float, float]
-    size_m: tuple[float, float, float]
-
-    @classmethod
-    def of(cls, points: Array, cell_radians: float) -> Extent:
-        """Measure 3xN points, each of which stands for a cell."""
-        strays = int(_STRAY_SHARE * points.shape[1])
-        ordered = np.sort(points)
-        (x0, y0, z0), (x1, y1, z1) = ordered[:, strays].tolist(), ordered[:, -1 - strays].tolist()
-        cell_m = cell_radians * (z0 + z1) / 2
-        return cls(
-            ((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2), (x1 - x0 + cell_m, y1 - y0 + cell_m, z1 - z0)
-        )
+def extent_of(points: Array, cell_radians: float) -> Extent:
+    """Measure 3xN points, each of which stands for a cell."""
+    strays = int(_STRAY_SHARE * points.shape[1])
+    ordered = np.sort(points)
+    (x0, y0, z0), (x1, y1, z1) = ordered[:, strays].tolist(), ordered[:, -1 - strays].tolist()
+    cell_m = cell_radians * (z0 + z1) / 2
+    return Extent(
+        ((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2), (x1 - x0 + cell_m, y1 - y0 + cell_m, z1 - z0)
+    )
 
 
-def extents_in(frame: Frame, boxes: list[Box]) -> list[Extent | None]:
-    """Measure the object in each box, which may be loose. It takes intrinsics and enough depth."""
+def measure_boxes(frame: Frame, boxes: list[Box], quarter_turns: int = 0) -> list[Detection]:
+    """Find the object in each box, which may be loose. Its extent and mask need intrinsics and depth."""
     if frame.depth_m is None or frame.intrinsics is None or not boxes:
-        return [None] * len(boxes)
-    scene = Cloud.of(frame.depth_m, frame.intrinsics, _PLANE_CELLS)
-    plane = supporting_plane(scene.points, scene.valid) if scene.valid.any() else None
-    return [_extent_in(frame.depth_m, frame.intrinsics, box, plane) for box in boxes]
+        return list(map(Detection, boxes))
+    points, valid, _ = Cloud.of(frame.depth_m, frame.intrinsics, _PLANE_CELLS)
+    # Where no plane looks level, the camera may be mounted in another way than is known.
+    plane = (
+        (supporting_plane(points, valid, quarter_turns) or supporting_plane(points, valid))
+        if valid.any()
+        else None
+    )
+    return [_measure_box(frame.depth_m, frame.intrinsics, box, plane) for box in boxes]
 
 
-def _extent_in(depth_m: Array, camera: Intrinsics, box: Box, plane: Plane | None) -> Extent | None:
+def _measure_box(depth_m: Array, camera: Intrinsics, box: Box, plane: Plane | None) -> Detection:
     points, valid, step = Cloud.of(depth_m, camera, _BOX_CELLS, box)
     z, (rows, columns) = points[2], valid.shape
     middle = slice(rows // 4, rows - rows // 4), slice(columns // 4, columns - columns // 4)
     readings = np.count_nonzero(valid[middle])
-    if readings < _LEAST_VALID_SHARE * valid[middle].size:
-        return None
+    if readings < LEAST_VALID_SHARE * valid[middle].size:
+        return Detection(box)
     own = valid
     if plane is not None:
         # The table runs into an object's foot with no step in depth. A flat object is all on the plane.
@@ -64,8 +61,9 @@ def _extent_in(depth_m: Array, camera: Intrinsics, box: Box, plane: Plane | None
     side_m = seed_m * max(box[2] - box[0], box[3] - box[1]) / camera.fx
     own = _unbroken(z, own, seed_m, side_m)
     if _is_round_a_hole(own, valid, middle):
-        return None
-    return Extent.of(points[:, _reaching(own, middle)], step / camera.fx)
+        return Detection(box)
+    own = _reaching(own, middle)
+    return Detection(box, extent_of(points[:, own], step / camera.fx), own)
 
 
 def _unbroken(z: Array, cells: Array, seed_m: float, side_m: float) -> Array:

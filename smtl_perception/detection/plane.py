@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera.lens import quarter_turn
 
 _ON_PLANE_M = 0.008
 _VOTERS, _CANDIDATES = 768, 24
@@ -30,19 +31,17 @@ class Plane(NamedTuple):
     up: Array
     offset_m: float
 
-    @property
-    def faces_camera(self) -> bool:
-        """Whether the camera looks about straight at it."""
-        return bool(self.up[2] < _FACING)
-
     def heights_m(self, points: Array) -> Array:
-        """Return how far each of 3xHxW points is above the plane."""
+        """Return how far each of 3x... points is above the plane."""
         heights_m: Array = (self.up @ points.reshape(3, -1)).reshape(points.shape[1:]) + self.offset_m
         return heights_m
 
 
-def supporting_plane(points: Array, valid: Array) -> Plane | None:
-    """Find the plane in a 3xHxW grid of points. The same points always give the same plane."""
+def supporting_plane(points: Array, valid: Array, quarter_turns: int | None = None) -> Plane | None:
+    """Find the plane in a 3xHxW grid of points. The same points always give the same plane.
+
+    With the `quarter_turns` that make the picture upright, only planes that could be level count.
+    """
     height, width = valid.shape
     readings, flat = np.flatnonzero(valid), points.reshape(3, -1)
     chosen = readings.take((_DRAWS * len(readings)).astype(np.intp))
@@ -57,10 +56,10 @@ def supporting_plane(points: Array, valid: Array) -> Plane | None:
     # Points on both sides of a step in depth make a plane that is seen edge on.
     planes *= valid.take(others).all(axis=0) & (planes[3] > _LEAST_GRAZE * voters[2])
     voting = _Voters(voters, planes[:3])
-    chances = _favour(planes) * voting.nearness * _LOTS
+    chances = _favour(planes, quarter_turns) * voting.nearness * _LOTS
     drawn = np.argsort(-chances)[: min(_CANDIDATES, np.count_nonzero(chances))]
     planes = voting.refitted(planes.T[drawn])
-    votes = _favour(planes.T) * voting.support(planes)
+    votes = _favour(planes.T, quarter_turns) * voting.support(planes)
     if not votes.any():
         return None
     best = planes[None, votes.argmax()]
@@ -69,11 +68,13 @@ def supporting_plane(points: Array, valid: Array) -> Plane | None:
     return Plane(best[0, :3], float(best[0, 3]))
 
 
-def _favour(planes: Array) -> Array:
+def _favour(planes: Array, quarter_turns: int | None) -> Array:
     """Weigh 4xM planes. High ones count for more, so that a table wins over the floor around it."""
-    # A level surface faces up in the picture or, if the camera looks straight down, faces the camera.
-    level = np.where(planes[1] < -0.35, 1.0, 0.2 * (planes[2] < _FACING)) * (np.abs(planes[0]) < 0.6)
-    favour: Array = level / np.maximum(planes[3], 0.5) ** 4
+    favour: Array = (planes[3] > 0) / np.maximum(planes[3], 0.5) ** 4
+    if quarter_turns is not None:
+        # A level surface faces up in the picture or, if the camera looks straight down, faces the camera.
+        right, down, forward = quarter_turn(quarter_turns) @ planes[:3]
+        favour *= np.where(down < -0.35, 1.0, 0.2 * (forward < _FACING)) * (np.abs(right) < 0.6)
     return favour
 
 

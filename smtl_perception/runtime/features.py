@@ -32,14 +32,14 @@ class _Consumer(NamedTuple):
 class FeatureExtraction:
     """The network's work on one frame, as a job for each batch of pictures. Use it from one thread."""
 
-    def __init__(self, frame: Frame, pool: ThreadPool) -> None:
-        self._frame, self._pool = frame, pool
+    def __init__(self, pool: ThreadPool) -> None:
+        self._pool = pool
         self._jobs: list[PoolJob] = []
         self._features: dict[str, Array] = {}
         self._batches_left: Counter[str] = Counter()
         self._finished: SimpleQueue[str | BaseException] = SimpleQueue()
 
-    def start(self, tasks: Mapping[str, Task], boxes: list[Box]) -> None:
+    def start(self, tasks: Mapping[str, Task], frame: Frame, boxes: list[Box]) -> None:
         """Submit these tasks' work on these boxes, the largest pictures first."""
         consumers: dict[CropSpec, list[_Consumer]] = defaultdict(list)
         for name, task in tasks.items():
@@ -52,7 +52,7 @@ class FeatureExtraction:
             for rows in _batches(len(boxes), spec.pixels):
                 self._batches_left.update(consumer.task for consumer in consumers[spec])
                 self._jobs.append(
-                    self._pool.submit(partial(self._run, spec, consumers[spec], boxes[rows], rows))
+                    self._pool.submit(partial(self._run, frame, spec, consumers[spec], boxes[rows], rows))
                 )
 
     def results(self) -> Iterator[tuple[str, Array]]:
@@ -68,8 +68,9 @@ class FeatureExtraction:
             if not self._batches_left[name]:
                 yield name, self._features[name]
 
-    def _run(self, spec: CropSpec, consumers: list[_Consumer], boxes: list[Box], rows: slice) -> None:
-        frame = self._frame
+    def _run(
+        self, frame: Frame, spec: CropSpec, consumers: list[_Consumer], boxes: list[Box], rows: slice
+    ) -> None:
         try:
             camera = camera_of(frame, per_box=spec.per_box)
             regions = [grown(box, spec.margin, frame.size) for box in boxes]

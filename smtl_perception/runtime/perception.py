@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from threading import Lock
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from smtl_perception.camera import Frame, checked_boxes
 from smtl_perception.camera.depth import has_reading
+from smtl_perception.camera.orientation import turned_box, turned_frame, turns_to_upright
 from smtl_perception.detection import MAX_OBJECTS, ObjectFinder, Tracker
 from smtl_perception.memory import return_freed_memory
 from smtl_perception.runtime.backbone import Backbone
@@ -51,12 +53,13 @@ class Perception:
         self.tasks = {name: CameraTask(task) for name, task in tasks.items()}
         self.trunk, self.precision, self.provider = trunk, trunk.engine.precision, trunk.engine.provider
         self._finder, self._tracker = ObjectFinder(boxes, max_objects), Tracker()
+        self._quarter_turns = 0
         self._pool, self._swapping = ThreadPool(threads), Lock()
 
     @classmethod
     def load(
         cls,
-        paths: str | Path | Iterable[str | Path],
+        paths: str | Path | Iterable[str | Path] | Mapping[str, Path],
         *,
         threads: int = 2,
         precision: str = "auto",
@@ -66,12 +69,15 @@ class Perception:
         backbone: str | Path | None = None,
         engine: Engine | None = None,
     ) -> Perception:
-        """Load packs, given as files or folders.
+        """Load packs, given as files or folders, or by their tasks' names.
 
         `boxes` says where boxes come from when a call has none. An `engine` takes the place of ONNX Runtime,
         with its `precision` and `provider`.
         """
-        packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
+        if isinstance(paths, Mapping):
+            packs = {name: (file, read_pack(file)) for name, file in paths.items()}
+        else:
+            packs = open_packs([paths] if isinstance(paths, str | os.PathLike) else paths)
         trunk = Trunk(Backbone(backbone), engine or OnnxEngine(precision, provider))
         tasks = {name: Task.compile(path, pack, trunk) for name, (path, pack) in packs.items()}
         return_freed_memory()
@@ -79,7 +85,9 @@ class Perception:
 
     def for_another_camera(self, **options: Any) -> Perception:
         """Share the loaded tasks, but no track, filter or threshold. `options` are the constructor's."""
-        return Perception({name: view.task for name, view in self.tasks.items()}, self.trunk, **options)
+        return Perception(
+            {name: camera_task.task for name, camera_task in self.tasks.items()}, self.trunk, **options
+        )
 
     def prepare(self, path: str | Path) -> CameraTask:
         """Check a pack and make it ready for `put`. This is the slow part of a swap, and stops no frame."""
@@ -98,7 +106,7 @@ class Perception:
     @property
     def uses_depth(self) -> bool:
         """Whether depth can change any answer."""
-        return any(view.task.needs_depth or view.per_box for view in self.tasks.values())
+        return any(camera_task.task.needs_depth or camera_task.per_box for camera_task in self.tasks.values())
 
     def process(
         self,
@@ -125,38 +133,63 @@ class Perception:
         whole-frame tasks run ahead of a slow detector.
         """
         loaded = self.tasks
-        asked = {name: view for name, view in loaded.items() if only is None or name in only}
+        asked = {name: camera_task for name, camera_task in loaded.items() if only is None or name in only}
         given = None if boxes is None else checked_boxes(boxes, frame.size)
         has_depth = frame.depth_m is not None and self.uses_depth and has_reading(frame.depth_m)
-        runnable = {name: view.task for name, view in asked.items() if has_depth or not view.task.needs_depth}
+        runnable = {
+            name: camera_task.task
+            for name, camera_task in asked.items()
+            if has_depth or not camera_task.task.needs_depth
+        }
 
         # The whole-frame tasks start first, so that finding objects overlaps them.
-        extraction = FeatureExtraction(frame, self._pool)
-        extraction.start(
-            {name: x for name, x in runnable.items() if not x.kind.per_box}, [(0, 0, *frame.size)]
-        )
-        source, observation = "", Observation(frame)
+        extraction = FeatureExtraction(self._pool)
+        self._start_frame_tasks(extraction, frame, runnable)
+        observation = Observation(frame)
         # Objects are tracked even while their tasks are skipped, so that ids depend on no task's rate.
-        if find_objects and any(view.per_box for view in loaded.values()):
-            source, detections = self._finder.find(frame, given)
-            found = [detection.box for detection in detections or []]
-            if detections is not None:
-                extraction.start({name: x for name, x in runnable.items() if x.kind.per_box}, found)
-            observation = Observation(frame, detections or [], self._tracker.update(frame, found))
+        if find_objects and any(camera_task.per_box for camera_task in loaded.values()):
+            findings = self._finder.find(frame, given)
+            found, turns = [detection.box for detection in findings.detections], findings.quarter_turns
+            if not findings.problem and (tasks := {n: x for n, x in runnable.items() if x.kind.per_box}):
+                extraction.start(
+                    tasks, turned_frame(frame, turns), [turned_box(x, turns, frame.size) for x in found]
+                )
+            observation = Observation(frame, findings, self._tracker.update(frame, found))
 
         decided = {name: asked[name].rule.decide(rows, observation) for name, rows in extraction.results()}
-        answers = {}
-        for name, view in asked.items():
-            answer = decided.get(name) or view.rule.no_data()
-            answers[name] = replace(answer, boxes=source) if isinstance(answer, ObjectsAnswer) else answer
-        return Result(frame.stamp, answers)
+        answers, findings = {}, observation.findings
+        for name, camera_task in asked.items():
+            answer = decided.get(name) or camera_task.rule.no_data()
+            answers[name] = (
+                replace(answer, boxes=findings.source) if isinstance(answer, ObjectsAnswer) else answer
+            )
+        problems = [*frame.problems, findings.problem]
+        if starved := sorted(asked.keys() - runnable.keys()):
+            problems.append(f"The frame has no depth, so these tasks say no_data: {', '.join(starved)}.")
+        return Result(frame.stamp, answers, tuple(filter(None, problems)), findings)
+
+    def _start_frame_tasks(
+        self, extraction: FeatureExtraction, frame: Frame, tasks: Mapping[str, Task]
+    ) -> None:
+        """These go by `frame.up` alone. What the finder works out would make them depend on other tasks."""
+        turns = self._quarter_turns = turns_to_upright(
+            frame.up, 0 if frame.stamp is None else self._quarter_turns
+        )
+        by_turns: dict[int, dict[str, Task]] = defaultdict(dict)
+        for name, task in tasks.items():
+            if not task.kind.per_box:
+                by_turns[turns if task.kind.sees_upright else 0][name] = task
+        for turns, alike in by_turns.items():
+            seen = turned_frame(frame, turns)
+            extraction.start(alike, seen, [(0, 0, *seen.size)])
 
     def reset(self) -> None:
         """Forget earlier frames."""
+        self._quarter_turns = 0
         self._finder.reset()
         self._tracker.reset()
-        for view in self.tasks.values():
-            view.rule.reset()
+        for camera_task in self.tasks.values():
+            camera_task.rule.reset()
 
     def close(self) -> None:
         """End the helper threads."""

@@ -39,7 +39,7 @@ class Trunk:
         self._lock = Lock()
 
     @cached_property
-    def backbone(self) -> Tensors:
+    def weights_in_memory(self) -> Tensors:
         """All the weights in memory, for training."""
         return dict(self.weights)
 

@@ -6,6 +6,6 @@
 - `triathlon`: the RGB-D Triathlon's scores.
 """
 
-from smtl_perception.scoring.evaluation import read_test_part, run_trial
+from smtl_perception.scoring.robotvision import ContestScore, evaluate
 
-__all__ = ["read_test_part", "run_trial"]
+__all__ = ["ContestScore", "evaluate"]

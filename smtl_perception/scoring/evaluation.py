@@ -15,6 +15,7 @@ from smtl_perception.arrays import Array
 from smtl_perception.datasets import Sample
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.needs import require
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.datasets.sequences import by_frame, with_stamps
 from smtl_perception.datasets.splits import scored_part
 from smtl_perception.datasets.symmetries import with_symmetries
@@ -23,7 +24,7 @@ from smtl_perception.errors import SmtlError
 from smtl_perception.model import Header, Pack
 from smtl_perception.model.pack import SEEN
 from smtl_perception.progress import Progress, silently
-from smtl_perception.runtime import OnnxEngine, Perception, Task, Trunk, load_backbone
+from smtl_perception.runtime import Perception
 from smtl_perception.runtime.task import open_packs
 from smtl_perception.scoring.measures import (
     calibration_error,
@@ -78,6 +79,7 @@ def evaluate(
     *,
     split: str | None = None,
     symmetry: Sequence[str] = (),
+    source: SourceOptions = AS_RECORDED,
     fps: float = DEFAULT_FPS,
     precision: str = "auto",
     provider: str = "cpu",
@@ -85,15 +87,17 @@ def evaluate(
     progress: Progress = silently,
 ) -> Report:
     """Score a pack on the data's test part, or on all of it if it has no split."""
-    samples = with_stamps(read_test_part(data, split, symmetry), fps)
+    samples = with_stamps(read_test_part(data, split, symmetry, source), fps)
     return run_trial(
         pack, samples, precision=precision, provider=provider, threads=threads, progress=progress
     ).report()
 
 
-def read_test_part(data: Path, split: str | None = None, symmetry: Sequence[str] = ()) -> list[Sample]:
+def read_test_part(
+    data: Path, split: str | None = None, symmetry: Sequence[str] = (), source: SourceOptions = AS_RECORDED
+) -> list[Sample]:
     """Return the samples that a pack is scored on."""
-    return scored_part(data, with_symmetries(read_dataset(data, split), symmetry))
+    return scored_part(data, with_symmetries(read_dataset(data, split, source), symmetry))
 
 
 def run_trial(
@@ -110,11 +114,12 @@ def run_trial(
         raise SmtlError(f"{pack} holds several packs. Give one of: {', '.join(packs)}.")
     ((name, (file, content)),) = packs.items()
     require(samples, content.header.kind, content.header.input.name)
-    trunk = Trunk(load_backbone(), OnnxEngine(precision, provider))
-    task = Task.compile(file, content, trunk)
     answers: list[Any] = []
     frames = by_frame(samples)
-    with closing(Perception({name: task}, trunk, threads=threads)) as perception:
+    with closing(
+        Perception.load(file, threads=threads, precision=precision, provider=provider)
+    ) as perception:
+        task = perception.tasks[name].task
         for rows in progress("Scoring", frames, len(frames)):
             # Without a stamp, no object is smoothed by those before it.
             time = None if task.kind.per_box else rows[0].time

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from smtl_perception.detection import Findings
+
 Status = Literal["known", "unknown", "abstain", "no_data"]
 UNKNOWN = "Unknown"
 
@@ -63,6 +65,8 @@ class Result(msgspec.Struct, frozen=True):
     tasks: dict[str, Answer]
     # Why a task says `no_data`, and what else is wrong with the frame. It is not part of the JSON form.
     problems: tuple[str, ...] = ()
+    # The objects' masks and the surfaces, which are not part of the JSON form either.
+    findings: Findings = Findings()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the plain values of its JSON form."""

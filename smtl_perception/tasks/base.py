@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from smtl_perception.arrays import Array, matmul, softmax
 from smtl_perception.camera import Frame
 from smtl_perception.camera.blank import is_blank
-from smtl_perception.detection import Detection, Track
+from smtl_perception.detection import Findings, Track
 from smtl_perception.errors import SmtlError
 from smtl_perception.model import Pack
 from smtl_perception.tasks.answers import Answer, Guess, LabelAnswer
@@ -22,7 +22,7 @@ class Observation:
     """A frame and the objects in it, as known without any task. Each detection has a track or None."""
 
     frame: Frame
-    detections: Sequence[Detection] = ()
+    findings: Findings = Findings()
     tracks: Sequence[Track | None] = ()
 
 
@@ -90,21 +90,23 @@ class Rule(ABC, Generic[HeadT]):
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """Everything that the rest of the package knows about a kind of task."""
+    """A kind of task. Other packages go by these fields, and never by its name."""
 
     name: str
-    # The class of the head also selects the learner that fits it, and the loss that trains an adapter.
+    # Under the fast recipe, the class of the head also selects its learner and the adapter's loss.
     head: type[Head]
     rule: type[Rule[Any]]
     _: KW_ONLY
     fast: FastRecipe
     paper: PaperRecipe
-    # Whether it answers for each object, or once for the frame.
+    # Whether it answers for each object, as `ObjectsRule` and its subclasses do, or once for the frame.
     per_box: bool = False
     # Whether samples and answers have a rotation beside the label, which is then scored too.
     has_rotation: bool = False
-    # Whether it answers Unknown for a room that was not taught, and is scored by the contest's points.
+    # Whether it is a place: it answers Unknown for a room that was not taught, and scores contest points.
     is_open_set: bool = False
+    # Whether the picture of a camera that is mounted on its side or upside down is turned upright for it.
+    sees_upright: bool = True
     # What a user must do to teach it by showing. It is empty for a kind that can only be trained, as any
     # with rotations is: a showing has no true rotations.
     how_to_show: str = ""

@@ -25,7 +25,12 @@ class ObjectsRule(Rule[LinearHead]):
     def decide(self, features: Array, observation: Observation) -> ObjectsAnswer:
         """Name each detection."""
         objects = []
-        rows = zip(observation.detections, observation.tracks, self.head.probabilities(features), strict=True)
+        rows = zip(
+            observation.findings.detections,
+            observation.tracks,
+            self.head.probabilities(features),
+            strict=True,
+        )
         for detection, track, probabilities in rows:
             guess = self.guess(self._smoother.update(track, probabilities))
             position_m, size_m = detection.extent or (None, None)

@@ -78,7 +78,7 @@ class FrameStore:
             self.table_version = version_of(self.table)
             self.samples = listed(folder)
             self.write_table = TableWriter(self.table, self.samples).write
-            remove_abandoned(folder.glob(f"{SCRATCH}*"))
+            remove_abandoned([*folder.glob(f"{SCRATCH}*"), *folder.glob(f"*/{SCRATCH}*")])
             self._sweep()
         except BaseException:
             self._unlock()

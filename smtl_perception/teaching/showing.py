@@ -9,6 +9,7 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera import Box, Frame, checked_boxes, resize
+from smtl_perception.camera.orientation import turned_box, turned_frame, turns_to_upright
 from smtl_perception.datasets import Sample
 from smtl_perception.defaults import DEFAULT_FPS
 from smtl_perception.errors import SmtlError
@@ -91,6 +92,8 @@ class Showing(AbstractContextManager["Showing"]):
         region = (0, 0, *frame.size)
         if box is not None and self._per_box:
             (region,) = checked_boxes([box], frame.size)
+        turns = turns_to_upright(frame.up) if self._update.kind.sees_upright else 0
+        frame, region = turned_frame(frame, turns), turned_box(region, turns, frame.size)
         lacks_depth = self.needs_depth and (frame.depth_m is None or not frame.depth_m.any())
         if self.is_full or lacks_depth or not self._thinner.keeps(frame, region):
             return False

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
+import msgspec
+
 from smtl_perception.datasets import Sample
 from smtl_perception.datasets.files import read_table
 from smtl_perception.datasets.files.table import text_cell
@@ -49,12 +51,14 @@ class TableWriter:
             writer.writerows([row.get(column, "") for column in names] for row in rows)
 
     def _texts(self, sample: Sample) -> dict[str, str]:
+        lens = sample.intrinsics and sample.intrinsics.lens
         return {
             "image": sample.image.relative_to(self._folder).as_posix(),
             "depth": sample.depth.relative_to(self._folder).as_posix() if sample.depth else "",
             "label": sample.label,
             "group": sample.group or "",
             **({"split": sample.split} if sample.split else {}),
+            **({"lens": msgspec.json.encode(lens).decode()} if lens else {}),
         }
 
 

@@ -84,7 +84,9 @@ class TrainingJob:
     def cache_features(self, adapted: Adapted, view_count: int, samples: Sequence[Sample]) -> FeatureCache:
         """Compute the features of some samples, each as it is served and in the fast recipe's other views."""
         changes, seed = self.kind.fast.augmentation, self.options.seed
-        views = TrainingViews(self.training_set.input, self.kind.per_box, view_count, changes, seed)
+        views = TrainingViews(
+            self.training_set.input, self.kind.per_box, view_count, changes, seed, self.kind.sees_upright
+        )
         return FeatureCache(samples, views, adapted.networks, self.progress)
 
     def deployed(self, adapters: Sequence[Tensors], inputs_of: Callable[[Array], list[Array]]) -> Adapted:
@@ -93,7 +95,7 @@ class TrainingJob:
         adapted, streams = Adapted({}, {}, []), self.training_set.input.streams
         for index, (stream, adapter) in enumerate(zip(streams, adapters, strict=True)):
             batches = (inputs_of(some)[index] for some in np.array_split(typical, -(-len(typical) // 4)))
-            folded = self.method.fold(stream.adapted, self.trunk.backbone | adapter)
+            folded = self.method.fold(stream.adapted, self.trunk.weights_in_memory | adapter)
             adapted.ranges[stream.encoding] = ranges = measure_ranges(stream.adapted, folded, batches)
             adapted.tensors.update(adapter_tensors(stream, adapter))
             adapted.networks.append(self.trunk.adapted(stream, self.method, adapter, ranges))

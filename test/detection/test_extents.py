@@ -5,11 +5,15 @@ from hypothesis import strategies as st
 
 from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import grown
-from smtl_perception.detection.extents import extents_in
+from smtl_perception.detection.extents import measure_boxes
 
 CAMERA = Intrinsics(500, 500, 319.5, 239.5)
 RGB = np.zeros((480, 640, 3), np.uint8)
 BOX = (380, 200, 460, 300)
+
+
+def extents_in(frame, boxes):
+    return [found.extent for found in measure_boxes(frame, boxes)]
 
 
 def card_before_a_wall(card_m=1.0):

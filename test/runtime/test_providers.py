@@ -2,9 +2,9 @@ import pytest
 
 from smtl_perception import Perception, SmtlError
 from smtl_perception.model.methods.base import Method
+from smtl_perception.onnx_sessions import CPU, open_session, usable_provider
 from smtl_perception.runtime.engines.onnx.graph import Graph
 from smtl_perception.runtime.engines.onnx.precision import usable_precision
-from smtl_perception.runtime.engines.onnx.providers import CPU, open_session, usable_provider
 
 # Android's, so no build that runs these tests has it.
 ABSENT = "NnapiExecutionProvider"

@@ -89,7 +89,7 @@ def test_foreign_files(pack):
         ({"labels": ["one", "two"]}, "do not fit"),
         ({"format": 2}, "checksum"),
         ({"format": 0}, "checksum"),
-        ({"stored": "place", "labels": ["one"]}, "key frames are of more"),
+        ({"stored": "place", "labels": ["one"]}, "keyframes are of more"),
         ({"stored": "place", "labels": ["one"] * 9}, "listed twice"),
         ({"kind": "place"}, "do not fit"),
     ],

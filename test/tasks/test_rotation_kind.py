@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from smtl_perception.camera.frame import Frame
-from smtl_perception.detection.segmentation import Detection
+from smtl_perception.detection import Detection, Findings
 from smtl_perception.model.pack import Pack
 from smtl_perception.tasks.base import Observation
 from smtl_perception.tasks.rotation.kind import ROTATION
@@ -34,7 +34,7 @@ def answer(packs):
             ROTATION.head.load(Pack(replace(header, labels=("cup", "jug"), calibration=calibration), tensors))
         )
         observation = Observation(
-            Frame.of(np.zeros((8, 8, 3), np.uint8)), [Detection((0, 0, 8, 8), None)], [None]
+            Frame.of(np.zeros((8, 8, 3), np.uint8)), Findings("given", [Detection((0, 0, 8, 8))]), [None]
         )
         return rule.decide(np.zeros((1, length)), observation).objects[0]
 

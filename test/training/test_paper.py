@@ -77,7 +77,7 @@ def test_a_mirror_image_has_mirrored_normals(flat):
     samples, recipe = read_dataset(flat / "places")[::40], KINDS["scene"].paper
     recipe = type(recipe)(**vars(recipe) | {"random_crop": False})
     training_set = TrainingSet.of(recipe.input("rgbd", 100, adapts=True), samples, [], 0)
-    thumbnails, first = Thumbnails(training_set, recipe, 0, silently, per_box=False), np.array([0])
+    thumbnails, first = Thumbnails(training_set, recipe, 0, silently, KINDS["scene"]), np.array([0])
     plain = thumbnails.pictures(first)
     changed = (thumbnails.pictures(first, epoch) for epoch in range(20))
     colour, depth = next(x for x in changed if not np.array_equal(x[0], plain[0]))

@@ -14,7 +14,7 @@ from smtl_perception.benchmark.robotvision.plan import ContestPlan
 from smtl_perception.model import SUFFIX, Header, InputSpec
 from smtl_perception.progress import Progress
 from smtl_perception.runtime import OnnxEngine, Trunk, load_backbone
-from smtl_perception.scoring import run_trial
+from smtl_perception.scoring.evaluation import run_trial
 from smtl_perception.scoring.robotvision import ContestScore
 from smtl_perception.tasks import UNKNOWN, Guess
 from smtl_perception.tasks.place.filter import PlaceFilter

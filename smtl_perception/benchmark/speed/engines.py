@@ -61,7 +61,7 @@ def _openvino(file: Path, stream: Stream, batch: int, layout: ThreadLayout) -> F
 class _OnnxRuntimeNetwork:
     def __init__(self, file: Path, stream: Stream, batch: int, layout: ThreadLayout) -> None:
         # This import turns the library's telemetry off, so it comes first.
-        from smtl_perception.runtime.engines.onnx.providers import CPU
+        from smtl_perception.onnx_sessions import CPU
 
         # isort: split
         import onnxruntime

@@ -66,6 +66,6 @@ def _capture(frame: Frame, boxes: list[Box]) -> Capture:
     return Capture(
         cv2.resize(frame.rgb, SIZE),
         cv2.resize(depth_mm, SIZE, interpolation=cv2.INTER_NEAREST),
-        frame.intrinsics and Intrinsics(*(scale * x for x in frame.intrinsics)),
+        frame.intrinsics and frame.intrinsics.scaled(scale, scale),
         checked_boxes(scale * np.array(boxes), SIZE),
     )

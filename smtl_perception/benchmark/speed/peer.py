@@ -80,8 +80,8 @@ class Peer:
         # A frame's tasks come first, and are decided while the boxes still run.
         order = sorted(self.tasks, key=lambda name: self.tasks[name].per_box)
         jobs = {name: self._start(self.tasks[name], frame, given) for name in order}
-        detections = self._finder.find(frame, given)[1] or []
-        observation = Observation(frame, detections, self._tracker.update(frame, given))
+        findings = self._finder.find(frame, given)
+        observation = Observation(frame, findings, self._tracker.update(frame, given))
         answers = {}
         for name, streams in jobs.items():
             features = np.hstack([np.vstack(list(batches)) for batches in streams])

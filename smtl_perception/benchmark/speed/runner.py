@@ -23,8 +23,7 @@ from smtl_perception.datasets.sources import frames_of
 from smtl_perception.model import Pack
 from smtl_perception.progress import Progress
 from smtl_perception.runtime import Perception, load_backbone
-from smtl_perception.scoring import read_test_part, run_trial
-from smtl_perception.scoring.evaluation import Report
+from smtl_perception.scoring.evaluation import Report, read_test_part, run_trial
 from smtl_perception.scoring.replay import Scorecard
 from smtl_perception.tasks import KINDS
 

@@ -19,8 +19,7 @@ from smtl_perception.datasets import Sample
 from smtl_perception.errors import SmtlError
 from smtl_perception.progress import Progress, silently
 from smtl_perception.runtime import read_pack
-from smtl_perception.scoring import read_test_part, run_trial
-from smtl_perception.scoring.evaluation import Trial, rotation_errors_deg
+from smtl_perception.scoring.evaluation import Trial, read_test_part, rotation_errors_deg, run_trial
 from smtl_perception.tasks import KINDS
 from smtl_perception.tasks.rotation.arithmetic import HIT_DEG
 from smtl_perception.training import train

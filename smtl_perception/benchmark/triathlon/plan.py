@@ -15,7 +15,7 @@ from smtl_perception.datasets.files import Paths
 from smtl_perception.datasets.needs import require
 from smtl_perception.errors import SmtlError
 from smtl_perception.model import SUFFIX
-from smtl_perception.scoring import read_test_part
+from smtl_perception.scoring.evaluation import read_test_part
 from smtl_perception.training import Options
 from smtl_perception.training.options import select_samples
 

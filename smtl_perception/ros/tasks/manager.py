@@ -14,8 +14,7 @@ from smtl_perception.model.names import task_name
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.tasks.folders import TaskFolders, version_of
 from smtl_perception.ros.throttled_log import ThrottledLog, explanation, printable
-from smtl_perception.runtime import CameraTask, OnnxEngine, Perception, Task, Trunk, read_pack
-from smtl_perception.runtime.backbone import Backbone
+from smtl_perception.runtime import CameraTask, Perception
 from smtl_perception.runtime.pack_files import BUILTIN
 from smtl_perception.tasks.place.kind import break_even
 
@@ -109,7 +108,7 @@ class TaskManager:
             if self._closed.is_set():
                 raise SmtlError("The node is being cleaned up. Configure it again.")
             is_new = name not in self.perception.tasks
-            self._set_threshold(name, task)
+            self._configure_task(name, task)
             self._files.pop(name, None)
             if file:
                 self._files[name] = file
@@ -145,7 +144,7 @@ class TaskManager:
         with self._applying:
             self.settings = settings
             for name, task in self.perception.tasks.items():
-                self._set_threshold(name, task)
+                self._configure_task(name, task)
 
     def poll(self, now_s: float) -> None:
         """Act on each file that has changed, once it has stopped changing."""
@@ -223,7 +222,8 @@ class TaskManager:
         if version:
             self._handled[file] = version
 
-    def _set_threshold(self, name: str, task: CameraTask) -> None:
+    def _configure_task(self, name: str, task: CameraTask) -> None:
+        """Set a task's threshold, and make or update its topics."""
         settings = self.settings
         points = settings.right_points, settings.wrong_points
         threshold = settings.task(name).abstain_below
@@ -237,11 +237,14 @@ class TaskManager:
 
 def _load_perception(files: Mapping[str, Path], settings: Settings) -> Perception:
     """Load exactly these packs, of which there may be none yet."""
-    packs = {name: read_pack(file) for name, file in files.items()}
-    trunk = Trunk(Backbone(settings.backbone or None), OnnxEngine(settings.precision, settings.provider))
-    tasks = {name: Task.compile(files[name], pack, trunk) for name, pack in packs.items()}
-    return Perception(
-        tasks, trunk, threads=settings.threads, boxes=settings.own_boxes, max_objects=settings.max_objects
+    return Perception.load(
+        files,
+        threads=settings.threads,
+        precision=settings.precision,
+        provider=settings.provider,
+        boxes=settings.own_boxes,
+        max_objects=settings.max_objects,
+        backbone=settings.backbone or None,
     )
 
 

@@ -6,18 +6,19 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
-from smtl_perception.camera import Box
+from smtl_perception.camera.orientation import up_for
 from smtl_perception.camera.regions import most_central
-from smtl_perception.detection import ObjectFinder
+from smtl_perception.detection import Findings, ObjectFinder
 from smtl_perception.errors import SmtlError
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.throttled_log import explanation
 from smtl_perception.ros.worker import ProcessedFrame
-from smtl_perception.tasks import KINDS, ObjectsAnswer
+from smtl_perception.tasks import KINDS
 
 if TYPE_CHECKING:
     from smtl_perception.teaching import Showing
@@ -117,18 +118,17 @@ class TeachingRecorder:
     def _offer(self, processed: ProcessedFrame) -> None:
         if not self._per_box:
             self.showing.add(processed.frame)
-        elif box := most_central(self._boxes(processed), processed.frame.size):
+            return
+        frame, findings = processed.frame, self._findings(processed)
+        if box := most_central((found.box for found in findings.detections), frame.size):
             self._with_object += 1
-            self.showing.add(processed.frame, box)
+            self.showing.add(replace(frame, up=up_for(findings.quarter_turns)), box)
 
-    def _boxes(self, processed: ProcessedFrame) -> list[Box]:
-        """Return the boxes that the task will be asked about, though no task may have asked for them yet."""
-        for answer in processed.result.tasks.values():
-            if isinstance(answer, ObjectsAnswer) and answer.status == "known":
-                self._has_detector |= answer.boxes == "given"
-                return [found.box for found in answer.objects]
-        detections = None if self._has_detector else self._finder.find(processed.frame)[1]
-        return [detection.box for detection in detections or []]
+    def _findings(self, processed: ProcessedFrame) -> Findings:
+        """Return the objects that the task will be asked about, even if no task has asked for them yet."""
+        findings = processed.result.findings
+        self._has_detector |= findings.source == "given"
+        return findings if findings.source or self._has_detector else self._finder.find(processed.frame)
 
     def _finish(self) -> str:
         showing = self.showing

@@ -86,5 +86,7 @@ PLACE = Kind(
     # The paper has no place task, so this one is trained like its scenes.
     paper=PaperRecipe("head", paper_input(_CELLS), epochs=30, adam_rate=1e-4, random_crop=True, mirror=False),
     is_open_set=True,
+    # A room is matched against views that the same camera took, however it is mounted.
+    sees_upright=False,
     how_to_show="Drive through the room.",
 )

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from smtl_perception.arrays import Array, matmul
 from smtl_perception.camera.geometry import turn_to_ray
+from smtl_perception.camera.lens import quarter_turn
 from smtl_perception.model import Pack, Tap
 from smtl_perception.tasks.answers import ObjectsAnswer
 from smtl_perception.tasks.augmentation import Augmentation
@@ -78,6 +79,7 @@ class RotationRule(ObjectsRule):
         named = super().decide(features, observation).objects
         rotations, scores = self.head.rotations(features, [found.label for found in named])
         camera = observation.frame.intrinsics if self.head.header.input.rotations == "ray" else None
+        to_mounted = quarter_turn(-observation.findings.quarter_turns)
         objects = []
         for found, rotation, score in zip(named, rotations, scores, strict=True):
             confidence = found.confidence * self.head.hit_probability(score)
@@ -85,7 +87,7 @@ class RotationRule(ObjectsRule):
                 replace(
                     found,
                     status=found.status if confidence > self.abstain_below else "abstain",
-                    quaternion_xyzw=to_quaternion(turn_to_ray(found.box, camera) @ rotation),
+                    quaternion_xyzw=to_quaternion(turn_to_ray(found.box, camera) @ to_mounted @ rotation),
                     rotation_confidence=confidence,
                 )
             )

@@ -35,7 +35,7 @@ def learn_adapters(
 ) -> list[Tensors]:
     """Return an adapter for each stream."""
     device, rng = usable_device(job.options.device), np.random.default_rng(job.options.seed)
-    method, backbone, streams = job.method, job.trunk.backbone, job.training_set.input
+    method, backbone, streams = job.method, job.trunk.weights_in_memory, job.training_set.input
     models = [
         AdaptedStream(stream, method, backbone, method.start_stages(stream.adapted, backbone, rng), device)
         for stream in streams.streams

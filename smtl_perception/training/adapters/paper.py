@@ -34,9 +34,9 @@ def train_paper(job: TrainingJob, recipe: PaperRecipe) -> Trained:
     if frozen and job.learner.is_memory:
         return Trained(frozen, _fit_memory(job, frozen), epochs=0)
     device, rng = usable_device(job.options.device), np.random.default_rng(seed)
-    thumbnails = Thumbnails(training_set, recipe, seed, job.progress, per_box=job.kind.per_box)
+    thumbnails = Thumbnails(training_set, recipe, seed, job.progress, job.kind)
     head = PaperHead(training_set, thumbnails.rotations if job.kind.has_rotation else None, rng, device)
-    method, backbone = job.method, job.trunk.backbone
+    method, backbone = job.method, job.trunk.weights_in_memory
     models = [
         AdaptedStream(
             s, method, backbone, method.start_stages(s.adapted, backbone, rng), device, learns_statistics=True

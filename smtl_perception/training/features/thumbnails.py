@@ -7,6 +7,7 @@ from smtl_perception.arrays import Array
 from smtl_perception.camera import resize
 from smtl_perception.camera.encodings import THUMBNAIL
 from smtl_perception.progress import Progress
+from smtl_perception.tasks import Kind
 from smtl_perception.tasks.augmentation import mirrored
 from smtl_perception.tasks.recipes import PaperRecipe
 from smtl_perception.training.features.disk import DiskArray
@@ -22,12 +23,16 @@ class Thumbnails:
     """Every sample at 100x100, on disk. Depth is mirrored before it is coloured, so normals stay right."""
 
     def __init__(
-        self, training_set: TrainingSet, recipe: PaperRecipe, seed: int, progress: Progress, *, per_box: bool
+        self, training_set: TrainingSet, recipe: PaperRecipe, seed: int, progress: Progress, kind: Kind
     ) -> None:
         self._streams, self._random_crop, self._seed = training_set.input.streams, recipe.random_crop, seed
         small = tuple(replace(stream, width=THUMBNAIL[0], height=THUMBNAIL[1]) for stream in self._streams)
         views = TrainingViews(
-            replace(training_set.input, streams=small), per_box, 1 + recipe.mirror, (mirrored,)
+            replace(training_set.input, streams=small),
+            kind.per_box,
+            1 + recipe.mirror,
+            (mirrored,),
+            upright=kind.sees_upright,
         )
         self.rotations = np.empty((len(training_set.samples), 3, 3))
         self._arrays = [

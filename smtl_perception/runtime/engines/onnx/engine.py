@@ -8,11 +8,11 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 from smtl_perception.model.resnet import STAGES, output_name
+from smtl_perception.onnx_sessions import CPU, open_session, usable_provider
 from smtl_perception.runtime.engines import Folded, Ranges
 from smtl_perception.runtime.engines.onnx.graph import INPUT, Graph, Int8Graph, strips
 from smtl_perception.runtime.engines.onnx.int8 import Quantisation
 from smtl_perception.runtime.engines.onnx.precision import usable_precision
-from smtl_perception.runtime.engines.onnx.providers import CPU, open_session, usable_provider
 
 
 class OnnxEngine:

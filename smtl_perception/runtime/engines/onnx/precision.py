@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from smtl_perception.errors import SmtlError
+from smtl_perception.onnx_sessions import CPU, open_session
 from smtl_perception.runtime.engines.onnx.graph import INPUT, Int8Graph
 from smtl_perception.runtime.engines.onnx.int8 import WEIGHT_LIMIT
-from smtl_perception.runtime.engines.onnx.providers import CPU, open_session
 
 Precision = Literal["int8", "fp32"]
 

@@ -32,12 +32,12 @@ def usable_provider(wanted: str) -> str:
     raise SmtlError(f"There is no provider {wanted!r}. Choose one of: {choices}.")
 
 
-def open_session(model: bytes, provider: str = CPU) -> Any:
+def open_session(model: bytes, provider: str = CPU, *, keeps_memory: bool = False) -> Any:
     """Open a session that computes on the caller's thread."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    # An arena for each session would keep its own peak, and the weights as they were before packing.
-    options.enable_cpu_mem_arena = False
+    # An arena is quicker, but keeps its session's peak, and the weights as they were before packing.
+    options.enable_cpu_mem_arena = keeps_memory
     options.log_severity_level = 3
     if provider == CPU:
         session = onnxruntime.InferenceSession(model, options, providers=[CPU])

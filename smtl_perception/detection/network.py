@@ -1,0 +1,38 @@
+"""Running the segmentation network, which `tools/clutter` trains on rendered scenes."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from smtl_perception.arrays import Array
+from smtl_perception.camera.orientation import turned_image
+from smtl_perception.detection.channels import network_input
+from smtl_perception.detection.instances import SURFACE_LOGIT, Instances, find_instances
+
+NETWORK_FILE = Path(__file__).with_name("segmentation.onnx")
+
+
+@cache
+def network_session() -> Any:
+    """Open the network once, on the processor, for all cameras and threads."""
+    # Whoever only reads or scores data imports this package too, and should not wait for ONNX Runtime.
+    from smtl_perception.onnx_sessions import open_session
+
+    return open_session(NETWORK_FILE.read_bytes(), keeps_memory=True)
+
+
+def segment_grid(
+    rgb: Array, depth_m: Array, cell_radians: float, quarter_turns: int
+) -> tuple[Instances, Array]:
+    """Return a grid's objects, and a uint8 mask of its supporting surfaces.
+
+    The network sees the grid after the quarter turns, and its answers are turned back.
+    """
+    rgb, depth_m = turned_image(rgb, quarter_turns), turned_image(depth_m, quarter_turns)
+    output = network_session().run(None, {"input": network_input(rgb, depth_m, cell_radians)[None]})[0][0]
+    labels, scores = find_instances(output, depth_m.shape)
+    is_surface = (
+        (output[SURFACE_LOGIT] > 0).repeat(2, axis=0).repeat(2, axis=1)[: len(labels), : labels.shape[1]]
+    )
+    surface = (is_surface & (labels == 0)).view("u1")
+    return Instances(turned_image(labels, -quarter_turns), scores), turned_image(surface, -quarter_turns)
