@@ -211,7 +211,8 @@ def _floats(values: Any) -> tuple[float, ...]:
 @lru_cache(maxsize=16)
 def _intrinsics(info: CameraInfo, size: tuple[int, int], rectified: bool) -> Intrinsics:
     full_size = info.size if all(info.size) else (size[0] * info.binning[0], size[1] * info.binning[1])
-    # Some drivers fill in only one of the two matrices.
+    # Some drivers fill in only one of the two matrices. Without K and D, no raw image is described.
+    rectified = rectified or not any(info.k + info.d)
     uses_p = any(info.p) and (rectified or not any(info.k))
     camera = _pinhole("P" if uses_p else "K", info.p if uses_p else info.k, full_size)
     camera = replace(camera, lens=_rectification(info) if rectified else _distortion(info))

@@ -43,8 +43,11 @@ def chosen_info(image: Any, size: tuple[int, int], infos: Sequence[Any]) -> Came
             "camera_info, with the same frame_id."
         )
     candidates = [info for info in reversed(infos) if frame_id(info) in matching_ids]
+    stamp, stamps = stamp_s(image), [stamp_s(info) for info in candidates]
+    if stamp in stamps and len(set(stamps)) == len(stamps):
+        # Each image comes with its own.
+        return CameraInfo.of(candidates[stamps.index(stamp)])
     candidates = [info for info in candidates if _focal_px(info)] or candidates
-    stamp = stamp_s(image)
     best = min(candidates, key=lambda info: ((info.width, info.height) != size, stamp_s(info) != stamp))
 
     # A zoom lens changes its focal length one way at a time. Two publishers take turns.

@@ -80,6 +80,11 @@ def test_matrices_that_already_describe_the_image_are_not_adjusted_again(rig, fi
     assert Intrinsics.of(rig.info(K, SIZE, **fields), SIZE) == Intrinsics.of(K)
 
 
+def test_a_calibration_without_k_and_d_is_of_a_rectified_image(rig):
+    frame = built(rig, rig.pinhole_rays(P[:, :3], SIZE) @ R, rig.info(K * 0, SIZE, p=P, r=R))
+    assert rig.ball_error_m(frame) < 0.001
+
+
 def test_the_topic_tells_rectified_from_raw():
     assert all(map(is_rectified, ["/image_rect", "/zed/rgb/color/rect/image", "/a/image_rect/compressed"]))
     assert not any(map(is_rectified, ["/image_raw", "/direct/image", "/unrectified/image", "/image_color"]))

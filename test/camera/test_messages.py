@@ -49,6 +49,11 @@ def test_unusable_depth_leaves_the_colour(rig, depth, reason):
         ([(10, "", 1), (20, "depth_optical", 7)], 10),
         ([(10, "cam_optical", 7), (0, "cam_optical", 7)], 10),
         ([(10, "cam_optical", 7)] * 4, 10),
+        (
+            [(10, "cam_optical", 4), (20, "cam_optical", 5), (10, "cam_optical", 6), (20, "cam_optical", 7)],
+            20,
+        ),
+        ([(10, "cam_optical", 6), (0, "cam_optical", 7)], "not calibrated"),
         ([(10, "depth_optical", 7)], "'depth_optical'"),
         ([(10, "cam_optical", 7), (20, "cam_optical", 7)] * 2, "take turns"),
     ],
