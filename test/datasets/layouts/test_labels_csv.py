@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smtl_perception import SmtlError
+from smtl_perception.camera import Intrinsics
 from smtl_perception.datasets.files.table import read_table, text_cell
 from smtl_perception.datasets.layouts import read_dataset
 
@@ -37,11 +38,11 @@ def test_every_column_is_read(read, tmp_path):
         "label,image,depth,group,x0,y0,x1,y1,fx,fy,cx,cy,notes\ncup,rgb/a.png,rgb/b.png,g,0,1,2,3,5,6,7,8,x"
     )
     assert (sample.image, sample.depth) == (tmp_path / "rgb/a.png", tmp_path / "rgb/b.png")
-    assert (sample.label, sample.group, sample.box, sample.intrinsics) == (
+    assert (sample.label, sample.group, sample.box, tuple(sample.intrinsics)) == (
         "cup",
         "g",
         (0, 1, 2, 3),
-        (5, 6, 7, 8),
+        Intrinsics(5, 6, 7, 8),
     )
 
 
