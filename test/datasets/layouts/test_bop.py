@@ -15,7 +15,7 @@ def test_every_object_of_a_frame_is_a_sample(write_bop, old):
     data = write_bop(old=old)
     ape, eggbox, *_ = samples = read_dataset(data)
     assert (ape.label, eggbox.label, eggbox.image) == ("ape", "eggbox", ape.image)
-    assert (ape.box, tuple(ape.intrinsics), ape.symmetry) == ((1, 2, 4, 6), Intrinsics(50, 51, 4, 3), None)
+    assert (ape.box, ape.intrinsics, ape.symmetry) == ((1, 2, 4, 6), Intrinsics(50, 51, 4, 3), None)
     assert np.allclose(eggbox.symmetry.rotations(), Symmetry.parse("z2").rotations())
     assert {int(x.image.stem) for x in samples if x.split == "test"} == {4, 9}
     assert samples == read_dataset(data / "test") == read_dataset(ape.image.parent.parent)

@@ -38,7 +38,7 @@ def test_every_column_is_read(read, tmp_path):
         "label,image,depth,group,x0,y0,x1,y1,fx,fy,cx,cy,notes\ncup,rgb/a.png,rgb/b.png,g,0,1,2,3,5,6,7,8,x"
     )
     assert (sample.image, sample.depth) == (tmp_path / "rgb/a.png", tmp_path / "rgb/b.png")
-    assert (sample.label, sample.group, sample.box, tuple(sample.intrinsics)) == (
+    assert (sample.label, sample.group, sample.box, sample.intrinsics) == (
         "cup",
         "g",
         (0, 1, 2, 3),
