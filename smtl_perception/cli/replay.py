@@ -81,7 +81,7 @@ def replay(
     from smtl_perception.ros.playback.pacing import Pacer, Timeline
     from smtl_perception.ros.settings import TASK_PREFIX
     from smtl_perception.runtime.task import open_packs
-    from smtl_perception.scoring import read_test_part
+    from smtl_perception.scoring.evaluation import read_test_part
     from smtl_perception.scoring.replay import Scorecard
     from smtl_perception.tasks import Result
 

@@ -99,15 +99,13 @@ class _PairReader:
         self._pairer = Pairer(slop_s, WAIT_S + slop_s if topics.depth else 0.0, recorded=True)
         self._cameras, self._ignored = CameraSelector(), Counter[str]()
         self._ready: deque[_RecordedPair] = deque()
-        self._colour_stamps_s: deque[float] = deque(maxlen=4 * RECENT_INFOS)
         # Each colour message's truth, under the message's `id`.
         self._truths: dict[int, FrameTruth] = {}
         self._next_truth: FrameTruth | None = None
         # What describes the camera holds from the start, even where it was recorded after the first image.
-        self._infos = {
-            topic: deque(first_infos(bag, topic), RECENT_INFOS)
-            for topic in (topics.camera_info, topics.depth_camera_info)
-        }
+        info_topics = topics.camera_info, topics.depth_camera_info
+        self._first_infos = {topic: first_infos(bag, topic) for topic in info_topics}
+        self._infos = {topic: deque[Any](maxlen=RECENT_INFOS) for topic in info_topics}
         self._unit_topic = realsense.depth_unit_topic(bag, topics.depth)
         self._unit_option = bag.first_or_none(self._unit_topic)
         self._static_topics = tf_topics(bag, topics.rgb, "tf_static")
@@ -152,7 +150,7 @@ class _PairReader:
             if frame_id != followed:
                 self._keep(self._pairer.flush(), recorded_s)
                 self._pairer.restart()
-            self._colour_stamps_s.append(stamp_s(message))
+            realsense.rename_encoding(message)
             if self._next_truth and abs(self._next_truth.stamp - stamp_s(message)) < 1e-6:
                 self._truths[id(message)], self._next_truth = self._next_truth, None
             self._keep(self._pairer.add_colour(message, stamp_s(message), recorded_s), recorded_s)
@@ -161,20 +159,16 @@ class _PairReader:
         else:
             self._infos[topic].append(message)
 
-    def _colour_infos(self, colour: Any) -> tuple[Any, ...]:
-        """Return the recent calibrations, or just an image's own where each image comes with exactly one.
-
-        That is how a data set is written, whose frames may come from different cameras.
-        """
-        infos = tuple(self._infos[self._topics.camera_info])
-        own = {CameraInfo.of(info): info for info in infos if stamp_s(info) == stamp_s(colour)}
-        earlier_s = {stamp_s(info) for info in infos[:-1]}
-        return tuple(own.values()) if len(own) == 1 and earlier_s <= {*self._colour_stamps_s} else infos
+    def _recent_infos(self, topic: str) -> tuple[Any, ...]:
+        """Return a topic's latest messages, and the first of any sensor that has sent none so far."""
+        recent = self._infos[topic]
+        heard = {info.header.frame_id for info in recent}
+        return (*(info for info in self._first_infos[topic] if info.header.frame_id not in heard), *recent)
 
     def _keep(self, pairs: list[Pair], recorded_s: float) -> None:
         for pair in pairs:
-            infos = self._colour_infos(pair.colour)
-            depth_infos = tuple(self._infos[self._topics.depth_camera_info])
+            infos = self._recent_infos(self._topics.camera_info)
+            depth_infos = self._recent_infos(self._topics.depth_camera_info)
             if self._given_info:
                 # Aligned depth has a copy of the colour's calibration, which the file replaces as well.
                 replaced = {CameraInfo.of(info) for info in infos}

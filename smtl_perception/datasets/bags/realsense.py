@@ -40,6 +40,12 @@ def depth_unit_m(image: Any, option: Any) -> float | None:
     return next((unit_m for unit_m in stated if 0 < unit_m < math.inf), None)
 
 
+def rename_encoding(image: Any) -> None:
+    """Give YUYV colour its name in ROS. librealsense does so itself for the other formats of colour."""
+    if getattr(image, "encoding", "") == "YUYV":
+        image.encoding = "yuyv"
+
+
 def _extrinsics(bag: Bag, image_topic: str) -> dict[str, Array]:
     """Return the matrix that takes points to a stream, under the number of the reference they come from."""
     parts = _IMAGE_TOPIC.fullmatch(image_topic)

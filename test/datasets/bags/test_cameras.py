@@ -128,6 +128,12 @@ def test_the_real_recordings_depth_is_moved_to_the_colours_narrower_view(real_da
     assert (registered.problems, is_close.mean() > 0.9) == ((), True)
 
 
+def test_librealsenses_name_for_yuyv_is_read(tmp_path):
+    with new_bag(tmp_path / "bag") as bag:
+        bag.raw("/device_0/sensor_1/Color_0/image/data", 1, np.full((6, 8, 2), 128, np.uint8), "YUYV")
+    assert frames(tmp_path / "bag")[0].rgb == pytest.approx(130, abs=1)
+
+
 def test_tf_registers_depth_and_tells_up(tmp_path):
     (frame,) = frames(write_unregistered(tmp_path / "bag"))
     assert_registered(frame)
