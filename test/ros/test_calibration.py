@@ -15,9 +15,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 from visualization_msgs.msg import Marker, MarkerArray
 
+from smtl_perception.camera.calibration import quarter_turn
 from smtl_perception.msg import Objects
 from smtl_perception.ros.output import from_message
-from smtl_perception.tasks.rotation.arithmetic import rotated_axes
+from smtl_perception.tasks.rotation.arithmetic import rotated_axes, to_quaternion
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 needs_tf = pytest.mark.skipif(not find_spec("tf2_ros"), reason="needs tf2_ros")
@@ -102,8 +103,7 @@ def test_depth_in_another_unit_is_no_data_with_its_reason_until_the_unit_is_give
     expected = positions(rig.answer())
     rig.camera.frame = replace(frame, depth_m=frame.depth_m * 1000)
     rig.wait_for_problem("depth_unit_m")
-    if rig.answer(lambda _: True).status != Objects.NO_DATA:
-        np.testing.assert_allclose(positions(rig.answers[-1]), expected, atol=0.005)
+    assert rig.answer(lambda _: True).status == Objects.NO_DATA
     change("depth_unit_m", 0.001, 0.0)
     np.testing.assert_allclose(positions(rig.answer()), expected, atol=0.005)
 
@@ -183,25 +183,30 @@ def test_depth_of_another_sensor_is_registered_by_its_calibration_and_tf(peer, s
 
     start_node("-r", "depth:=stereo/image", tasks=[packs / "objects.safetensors"])
     rig = Rig(peer, frame, topics=("rgb", "stereo/image"))
-    expected = positions(rig.answer())
+    expected = {found.box: found.position_m for found in from_message(rig.answer()).objects}
 
-    # The same scene from a sensor that is turned by half a turn about its axis.
+    # The same scene from a sensor that is turned by a quarter turn about its axis.
     stereo, turned = (
         f"stereo_{uuid4().hex}",
-        replace(frame, intrinsics=frame.intrinsics.turned(2, frame.size)),
+        replace(frame, intrinsics=frame.intrinsics.turned(1, frame.size), rgb=np.rot90(frame.rgb)),
     )
 
     def shoot():
         peer.frames_sent += 1
-        depth = rig.camera.image(np.rot90(frame.depth_m, 2), "32FC1")
+        depth = rig.camera.image(np.rot90(frame.depth_m), "32FC1")
         depth.header.frame_id = stereo
         rig.camera.depth.publish(depth)
         rig.camera.rgb.publish(rig.camera.image(frame.rgb, "rgb8"))
 
     rig.shoot = shoot
     peer.node.create_publisher(CameraInfo, "stereo/camera_info", LATCHED).publish(info_of(turned, stereo))
-    rig.wait_for_problem(stereo)
-    extrinsics = TFMessage(transforms=[link("eye", stereo, 0.0, (0.0, 0.0, 1.0, 0.0))])
+    rig.wait_for_problem("tf has no transform")
+    assert rig.answer(lambda _: True).status == Objects.NO_DATA
+    extrinsics = TFMessage(transforms=[link("eye", stereo, 0.0, to_quaternion(quarter_turn(1).T))])
     peer.node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(extrinsics)
-    registered = positions(rig.answer())
-    np.testing.assert_allclose(registered, expected, atol=0.02)
+    registered = {found.box: found.position_m for found in from_message(rig.answer()).objects}
+    # Registering closes cracks in the depth, which may join objects that touch.
+    same_boxes = registered.keys() & expected.keys()
+    assert len(same_boxes) >= len(expected) / 2
+    for box in same_boxes:
+        np.testing.assert_allclose(registered[box], expected[box], atol=0.005)

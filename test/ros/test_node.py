@@ -140,7 +140,8 @@ def test_the_status_tells_nothing_there_from_could_not_tell(running, frame):
     camera.calibrate()
     running.peer.until(lambda: any(found.has_position for found in camera.answer(objects).objects))
     assert objects[-1].boxes == "depth"
-    camera.frame = replace(frame, depth_m=np.ones_like(frame.depth_m))
+    bare_wall = np.random.default_rng(0).integers(120, 130, frame.rgb.shape, np.uint8)
+    camera.frame = replace(frame, rgb=bare_wall, depth_m=np.ones_like(frame.depth_m))
     assert (camera.answer(objects).status, objects[-1].objects) == (Objects.KNOWN, [])
     camera.frame = replace(frame, depth_m=np.resize(np.float32([np.nan, np.inf, 0]), frame.depth_m.shape))
     assert (camera.answer(objects).status, objects[-1].objects) == (Objects.NO_DATA, [])

@@ -34,7 +34,7 @@ class RecentCalibrations:
 
     def candidates(self, stamp_s: float) -> list[SerialisedMessage]:
         """Return each frame's messages that have an image's stamp, or else its latest's, oldest first."""
-        found = []
+        found: list[SerialisedMessage] = []
         for recent in self._by_frame.values():
             has_stamp = any(message.stamp_s == stamp_s for message in recent)
             wanted_s = stamp_s if has_stamp else recent[-1].stamp_s

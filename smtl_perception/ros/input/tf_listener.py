@@ -30,7 +30,7 @@ from smtl_perception.ros.input.serialised import TYPES
 _STATIC_FOR_S = 2.0
 # A link whose stamp goes back by more than this has a new clock, as when a bag loops.
 _JUMP_S = 1.0
-# Best effort matches every publisher and never holds one up. The queue bridges the time between updates.
+# Best effort matches every publisher and never holds one up. Between frames, the queue keeps the newest.
 _MOVING_QOS = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
 _STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _AUTHORITY = "a publisher of tf"
@@ -64,7 +64,8 @@ class TfListener:
         with self._lock:
             self._asked |= {target, source}
             self._asked_s = time.monotonic()
-            self._take_messages()
+            self._take_static()
+            self._take_moving()
             latest = self._transform(target, source, 0.0)
             if latest and stamp_of(latest) == 0:  # That is how tf2 marks a chain of static links.
                 return matrix_of(latest.transform)
@@ -78,7 +79,7 @@ class TfListener:
             return matrix_of(found.transform) if found else None
 
     def update(self, *, has_camera: bool) -> None:
-        """Empty the queues, and subscribe to /tf only while it is needed."""
+        """Read /tf_static, and subscribe to /tf only while it is needed."""
         with self._lock:
             is_needed = has_camera and self._asked_s - self._needed_s < _STATIC_FOR_S
             if is_needed and not self._moving:
@@ -86,7 +87,7 @@ class TfListener:
             elif self._moving and not is_needed:
                 self._node.destroy_subscription(self._moving)
                 self._moving = None
-            self._take_messages()
+            self._take_static()
 
     def close(self) -> None:
         """Unsubscribe."""
@@ -111,15 +112,14 @@ class TfListener:
         except TransformException:
             return None
 
-    def _take_messages(self) -> None:
+    def _take_static(self) -> None:
         for content in _queued(self._static):
             for link in _links(content):
                 self._parents[link.child_frame_id] = link.header.frame_id
                 self._buffer.set_transform_static(_for_tf2(link), _AUTHORITY)
-        # Until a frame asks, it is not known which links matter, and the newest wait for it.
-        if not (self._moving and self._asked):
-            return
-        contents = _queued(self._moving)
+
+    def _take_moving(self) -> None:
+        contents = _queued(self._moving) if self._moving else []
         followed: set[str] = set()
         # A link that is new leads to a parent, whose own link may be in the same messages.
         while contents and (children := self._with_ancestors(self._asked) - followed):

@@ -66,7 +66,8 @@ class LockstepFeed:
             raise SmtlError(f"Something else publishes on {topic}. Give this replay another --namespace.")
         # The node would ignore a second frame_id for a while, so a replay keeps its first.
         self._camera.frame_id = self._frame_id = self._frame_id or frame_id
-        if frame.depth_m is None and self._had_depth:  # An unusable image ends the node's wait for one.
+        # An unusable image ends the node's wait for depth, and stands for depth that the reader refused.
+        if frame.depth_m is None and (self._had_depth or frame.is_depth_refused):
             self._camera.raw("/depth", stamp, np.zeros((1, 1), np.uint8), "none")
         self._had_depth |= frame.depth_m is not None
         self._set_mounting(_mounting_of(frame))

@@ -8,17 +8,23 @@ from uuid import uuid4
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from smtl_perception.camera import Frame, Intrinsics
 from smtl_perception.camera.calibration import Lens
+from smtl_perception.cli.app import app
 from smtl_perception.cli.demo_show import BAG
-from smtl_perception.cli.predict import predict
 from smtl_perception.datasets.bags.frames import read_frames
 from smtl_perception.datasets.bags.writer import new_bag, write_bag
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.scoring.evaluation import evaluate
 from smtl_perception.training.job import train
 from smtl_perception.training.options import Options
+
+
+def predict(*arguments):
+    done = CliRunner().invoke(app, ["predict", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
 
 
 def lines_of(path):
@@ -43,7 +49,7 @@ def test_the_node_answers_every_frame_of_a_cut_off_bag_as_predict_does(replay, d
     done = replay(tmp_path / "bag", "--tasks", packs, "--out", tmp_path / "node.jsonl")
     assert done.returncode == 0, done.stderr
     assert "cut off" in done.stderr
-    predict(tmp_path / "bag", [packs], tmp_path / "predict.jsonl")
+    predict(tmp_path / "bag", "--tasks", packs, "--out", tmp_path / "predict.jsonl")
     assert len(lines_of(tmp_path / "node.jsonl")) == len(samples) - 1
     assert lines_of(tmp_path / "node.jsonl") == lines_of(tmp_path / "predict.jsonl")
 
@@ -56,17 +62,18 @@ def test_ids_restart_as_in_predict_when_stamps_go_back_or_stand_still(replay, pa
     pack = packs / "objects.safetensors"
     done = replay(tmp_path / "bag", "--tasks", pack, "--out", tmp_path / "node.jsonl")
     assert done.returncode == 0, done.stderr
-    predict(tmp_path / "bag", [pack], tmp_path / "predict.jsonl")
+    predict(tmp_path / "bag", "--tasks", pack, "--out", tmp_path / "predict.jsonl")
     lines = lines_of(tmp_path / "node.jsonl")
     assert [line["tasks"]["objects"]["objects"][0]["id"] for line in lines] == [1] * 5
     assert lines == lines_of(tmp_path / "predict.jsonl")
 
 
 @pytest.mark.parametrize("roll", [[], ["--camera-roll-deg", "170"]], ids=["tf", "roll"])
-def test_a_lens_and_the_way_up_reach_the_node(replay, smtl, packs, table_view, tmp_path, roll):
+def test_a_lens_and_the_way_up_reach_the_node(replay, packs, table_view, tmp_path, roll):
     frame = table_view[0]
     camera = Intrinsics(*frame.intrinsics, Lens("plumb_bob", (-0.2, 0.05, 0.0, 0.0, 0.0)))
     with new_bag(tmp_path / "bag") as bag:
+        bag.frame(9, replace(frame, depth_m=frame.depth_m * 1000.5))  # Its depth is refused.
         for index, (turns, up) in enumerate([(0, (0, -0.8, -0.6)), (2, (0, 0.8, -0.6)), (2, None)]):
             rgb, depth_m = np.rot90(frame.rgb, turns), np.rot90(frame.depth_m, turns)
             turned = Frame.of(rgb, depth_m, None, camera.turned(turns, frame.size))
@@ -74,8 +81,9 @@ def test_a_lens_and_the_way_up_reach_the_node(replay, smtl, packs, table_view, t
     arguments = [tmp_path / "bag", "--tasks", packs, *roll, "--out"]
     done = replay(*arguments, tmp_path / "node.jsonl")
     assert done.returncode == 0, done.stderr
-    subprocess.run([*smtl, "predict", *arguments, tmp_path / "predict.jsonl"], check=True, timeout=300)
-    assert lines_of(tmp_path / "node.jsonl")[1]["tasks"]["objects"]["objects"]
+    predict(*arguments, tmp_path / "predict.jsonl")
+    refused, _, upside_down, _ = (line["tasks"]["objects"] for line in lines_of(tmp_path / "node.jsonl"))
+    assert (refused["status"], bool(upside_down["objects"])) == ("no_data", True)
     assert lines_of(tmp_path / "node.jsonl") == lines_of(tmp_path / "predict.jsonl")
 
 
