@@ -4,8 +4,10 @@ from launch import LaunchDescription
 
 from smtl_perception.ros.launching.description import job_description
 
-OPTIONS = """source tasks out score rate loop boxes max_objects rgb_topic depth_topic split symmetry fps
-precision provider threads namespace node_params force"""
+OPTIONS = """source tasks out score rate loop boxes max_objects split symmetry fps
+precision provider threads namespace node_params force rgb_topic depth_topic camera_info_topic
+depth_camera_info_topic calibration pairing_slop_s depth_unit_m rectified depth_registered body_frame
+camera_roll_deg fixed_frame colour_bits"""
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -5,7 +5,9 @@ from launch import LaunchDescription
 from smtl_perception.ros.launching.description import job_description
 
 OPTIONS = """kind data out method input recipe exclude validation epochs size seed device split symmetry
-adam_rate sgd_rate batch force"""
+adam_rate sgd_rate batch force rgb_topic depth_topic camera_info_topic
+depth_camera_info_topic calibration pairing_slop_s depth_unit_m rectified depth_registered body_frame
+camera_roll_deg fixed_frame colour_bits"""
 
 
 def generate_launch_description() -> LaunchDescription:
