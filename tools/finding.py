@@ -120,9 +120,7 @@ def main(
     for row in columns[0]:
         print(f"| {row} | {' | '.join(column[row] for column in columns)} |")
     times_ms = [_milliseconds(x.frame) for x in sets["tabletop"]]
-    print(
-        f"\nOn `tabletop`, a frame takes {statistics.median(times_ms):.1f} ms, and the slowest {max(times_ms):.1f} ms."
-    )
+    print(f"\nA `tabletop` frame takes {statistics.median(times_ms):.1f} ms, at most {max(times_ms):.1f} ms.")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def turns_to_upright(up: Array | None, current: int = 0) -> int:
 
 def up_for(quarter_turns: int) -> Array:
     """Return the "up" of a level camera whose picture needs these turns."""
-    return -quarter_turn(quarter_turns)[1]
+    return quarter_turn(-quarter_turns) @ (0, -1, 0)
 
 
 def turned_image(image: Array, quarter_turns: int) -> Array:

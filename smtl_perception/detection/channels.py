@@ -14,21 +14,27 @@ STRIDE_CELLS = 16
 _RELIEF = ((5, 0.005), (21, 0.02))
 _DARKEST_MEAN = 8.0
 _USUAL_CELL_M = 0.007
+_CONTRAST_WINDOW, _HALF_CONTRAST = (9, 9), 0.1
+_LEVELS, _CHANNEL_MEAN = np.arange(256, dtype=np.float32), np.full((1, 3), 1 / 3)
 
 
 def network_input(rgb: Array, depth_m: Array, cell_radians: float) -> Array:
     """Return CHANNELS x H x W numbers round zero, padded to the stride, for a grid's colour and depth.
 
-    They are the colour relative to the picture's mean, whether there is depth, the surface's slope across
-    and down, its relief at two scales, and the size of a cell.
+    They are the colour relative to the picture's mean, whether there is depth, the relief at two scales, the
+    slope across and down, the size of a cell, and the local contrast in colour.
     """
     rows, columns = depth_m.shape
     padded = np.zeros((CHANNELS, rows + -rows % STRIDE_CELLS, columns + -columns % STRIDE_CELLS), np.float32)
     channels = padded[:, :rows, :columns]
     mean = max(sum(cv2.mean(rgb)) / 3, _DARKEST_MEAN)
-    levels = 2 * (np.sqrt(np.arange(256, dtype=np.float32) / np.float32(mean)) - 1)
+    levels = 2 * (np.sqrt(_LEVELS / np.float32(mean)) - 1)
     for channel, plane in zip(channels, cv2.split(rgb), strict=False):
         channel[:] = cv2.LUT(plane, levels)
+
+    # A pen or a fork is thinner than the network's first layer, and shows only against its surroundings.
+    difference = cv2.transform(cv2.absdiff(rgb, cv2.blur(rgb, _CONTRAST_WINDOW)), _CHANNEL_MEAN)
+    channels[9] = cv2.LUT(difference, _squashed(_LEVELS, _HALF_CONTRAST * mean))
 
     valid = (depth_m > 0).astype(np.float32)
     channels[3] = valid
@@ -48,7 +54,6 @@ def network_input(rgb: Array, depth_m: Array, cell_radians: float) -> Array:
     channels[8] = (
         _squashed(depth_m - np.float32(_USUAL_CELL_M / cell_radians), _USUAL_CELL_M / cell_radians) * valid
     )
-    channels[9] = 1
     return padded
 
 

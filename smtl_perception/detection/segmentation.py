@@ -12,7 +12,7 @@ from smtl_perception.camera.orientation import turns_to_upright
 from smtl_perception.detection.cloud import Cloud, noise_m
 from smtl_perception.detection.extents import LEAST_VALID_SHARE, extent_of
 from smtl_perception.detection.findings import Detection, Findings
-from smtl_perception.detection.instances import FEWEST_CELLS, Instances
+from smtl_perception.detection.instances import Instance
 from smtl_perception.detection.network import segment_grid
 from smtl_perception.detection.plane import Plane
 from smtl_perception.detection.surfaces import find_surfaces, main_plane
@@ -34,9 +34,14 @@ class _Segments(NamedTuple):
     """The network's view of a grid after some quarter turns."""
 
     quarter_turns: int
-    instances: Instances
+    instances: list[Instance]
     surface_mask: Array
     plane: Plane | None
+
+    @property
+    def score(self) -> float:
+        """How many objects it holds, each counted by how sure it is."""
+        return sum(instance.score for instance in self.instances)
 
     @property
     def upright_turns(self) -> int:
@@ -65,17 +70,12 @@ def segment(frame: Frame, most: int, quarter_turns: int = 0) -> Findings:
     if frame.up is None and segments.upright_turns != quarter_turns:
         turned = segments_at(segments.upright_turns)
         is_confirmed = turned.plane is not None and turned.upright_turns == turned.quarter_turns
-        if (
-            is_confirmed
-            and turned.instances.scores.sum() > _LEAST_TURNED_SCORE * segments.instances.scores.sum()
-        ):
+        if is_confirmed and turned.score > _LEAST_TURNED_SCORE * segments.score:
             segments = turned
 
     plausible, implausible = _measure(cloud, segments, frame.size, cloud.step / camera.fx)
     if _area(implausible) > _area(plausible) and (len(implausible) > 1 or not plausible):
-        problem = (
-            f"The objects in view are over {_FARTHEST_M:g} m away or {_LARGEST_M:g} m large. {_UNIT_ADVICE}"
-        )
+        problem = f"The objects are over {_FARTHEST_M:g} m away or {_LARGEST_M:g} m large. {_UNIT_ADVICE}"
         return Findings("depth", quarter_turns=segments.quarter_turns, problem=problem)
     largest = sorted(plausible, key=lambda found: -_area([found]))[:most]
     detections = [found if frame.intrinsics else found._replace(extent=None) for found in largest]
@@ -102,27 +102,22 @@ def _measure(
     cloud: Cloud, segments: _Segments, size: tuple[int, int], cell_radians: float
 ) -> tuple[list[Detection], list[Detection]]:
     """Return the objects that are near and small enough to be real ones, and the others."""
-    labels, z = segments.instances.labels, cloud.points[2]
-    # Colour and depth never line up exactly, so a mask's rim may show what is behind or beneath its object.
-    is_rim = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 0
+    z, step = cloud.points[2], cloud.step
     nearest_m = cv2.erode(np.where(cloud.valid, z, np.float32(2 * _FARTHEST_M)), _NEIGHBOURS)
-    is_own = cloud.valid & ~(is_rim & (z > nearest_m * np.float32(1 + _STEP_SHARE)))
+    is_in_front = z < nearest_m * np.float32(1 + _STEP_SHARE)
     plausible, implausible = list[Detection](), list[Detection]()
-    for label in range(1, len(segments.instances.scores) + 1):
-        mask = labels == label
-        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-        window = np.s_[y : y + height, x : x + width]
-        cells = mask[window]
-        if (area := np.count_nonzero(cells)) < FEWEST_CELLS:
-            continue
-        points, extent = cloud.points[:, y : y + height, x : x + width][:, cells & is_own[window]], None
-        if points.shape[1] >= LEAST_VALID_SHARE * area:
-            points = _without_surroundings(points, segments.plane, cell_radians * max(width, height))
+    for (x0, y0, x1, y1), cells, _ in segments.instances:
+        window = np.s_[y0:y1, x0:x1]
+        # Colour and depth never line up exactly, so a mask's rim may show what is behind its object.
+        is_inner = cv2.erode(cells, _NEIGHBOURS, borderValue=(0,)).view(bool)
+        is_own = cells.view(bool) & cloud.valid[window] & (is_inner | is_in_front[window])
+        points, extent = cloud.points[:, y0:y1, x0:x1][:, is_own], None
+        if points.shape[1] >= LEAST_VALID_SHARE * cv2.countNonZero(cells):
+            points = _without_surroundings(points, segments.plane, cell_radians * max(cells.shape))
             extent = extent_of(points, cell_radians)
-        step = cloud.step
-        box = x * step, y * step, min((x + width) * step, size[0]), min((y + height) * step, size[1])
+        box = x0 * step, y0 * step, min(x1 * step, size[0]), min(y1 * step, size[1])
         fits = extent is None or (extent.position_m[2] < _FARTHEST_M and max(extent.size_m[:2]) < _LARGEST_M)
-        (plausible if fits else implausible).append(Detection(box, extent, cells))
+        (plausible if fits else implausible).append(Detection(box, extent, cells.view(bool)))
     return plausible, implausible
 
 

@@ -53,7 +53,6 @@ class Perception:
         self.tasks = {name: CameraTask(task) for name, task in tasks.items()}
         self.trunk, self.precision, self.provider = trunk, trunk.engine.precision, trunk.engine.provider
         self._finder, self._tracker = ObjectFinder(boxes, max_objects), Tracker()
-        self._quarter_turns = 0
         self._pool, self._swapping = ThreadPool(threads), Lock()
 
     @classmethod
@@ -172,9 +171,7 @@ class Perception:
         self, extraction: FeatureExtraction, frame: Frame, tasks: Mapping[str, Task]
     ) -> None:
         """These go by `frame.up` alone. What the finder works out would make them depend on other tasks."""
-        turns = self._quarter_turns = turns_to_upright(
-            frame.up, 0 if frame.stamp is None else self._quarter_turns
-        )
+        turns = turns_to_upright(frame.up)
         by_turns: dict[int, dict[str, Task]] = defaultdict(dict)
         for name, task in tasks.items():
             if not task.kind.per_box:
@@ -185,7 +182,6 @@ class Perception:
 
     def reset(self) -> None:
         """Forget earlier frames."""
-        self._quarter_turns = 0
         self._finder.reset()
         self._tracker.reset()
         for camera_task in self.tasks.values():

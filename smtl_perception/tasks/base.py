@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from smtl_perception.arrays import Array, matmul, softmax
@@ -22,7 +22,7 @@ class Observation:
     """A frame and the objects in it, as known without any task. Each detection has a track or None."""
 
     frame: Frame
-    findings: Findings = Findings()
+    findings: Findings = field(default_factory=Findings)
     tracks: Sequence[Track | None] = ()
 
 

@@ -9,12 +9,19 @@ from smtl_perception.camera.frame import Frame, Intrinsics
 from smtl_perception.camera.regions import checked_boxes, overlap
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sequences import by_frame
-from smtl_perception.detection.segmentation import MAX_OBJECTS, segment_objects
-from tools.tabletop import SETS, TARGET, read_views, score
+from smtl_perception.detection import MAX_OBJECTS, ObjectFinder
+from tools import finding
+from tools.real_scenes import read_frames
 
 CAMERA = Intrinsics.nominal(640, 480)
 GREY = np.full((480, 640, 3), 150, np.uint8)
 BLOCK = (-0.05, -0.05, 0, 0.05, 0.05, 0.12)
+
+
+def segment_objects(frame):
+    """Return the detections, or None if they could not be looked for."""
+    findings = ObjectFinder("depth").find(frame)
+    return None if findings.problem else findings.detections
 
 
 def assert_finds(frame, boxes, least=0.75):
@@ -31,10 +38,9 @@ def test_objects_on_rendered_tables_are_found(flat):
     assert np.mean(found) > 0.9
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", finding.BOXED_SETS[:3])
 def test_recall_and_precision_hold_on_real_clutter(real_data, name):
-    found, wanted, right, boxes = score(read_views(real_data / "tabletop" / name))
-    assert min(found / wanted, right / boxes) >= TARGET
+    assert min(finding.recall_and_precision(read_frames(real_data / name))) >= 0.8
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from smtl_perception.camera.messages import COMPRESSED_IMAGE, stamp_s
 from smtl_perception.datasets.bags import Bag, open_bag
-from smtl_perception.datasets.bags.frames import camera_topics, info_topic
+from smtl_perception.datasets.bags.topics import camera_topics
 from smtl_perception.ros.output import from_message
 from smtl_perception.ros.playback.driver import DISCOVERY_TIMEOUT_S, POLL_S, NodeDriver
 from smtl_perception.ros.playback.player import Player
@@ -74,8 +74,8 @@ class BagFeed:
 
 def _node_inputs(bag: Bag) -> tuple[str, dict[str, str]]:
     """Return the bag's colour topic, and the node's name for each topic of that camera."""
-    rgb_topic, depth_topic = camera_topics(bag)
-    names = {info_topic(bag, rgb_topic): "camera_info"}
+    rgb_topic, depth_topic, info_topic, _ = camera_topics(bag)
+    names = {info_topic: "camera_info"}
     for topic, name, suffix in ((rgb_topic, "rgb", "compressed"), (depth_topic, "depth", "compressedDepth")):
         names[topic] = f"{name}/{suffix}" if bag.types.get(topic) == COMPRESSED_IMAGE else name
     return rgb_topic, {topic: name for topic, name in names.items() if topic}
