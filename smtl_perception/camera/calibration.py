@@ -215,7 +215,7 @@ def _intrinsics(info: CameraInfo, size: tuple[int, int], rectified: bool) -> Int
     rectified = rectified or not any(info.k + info.d)
     uses_p = any(info.p) and (rectified or not any(info.k))
     camera = _pinhole("P" if uses_p else "K", info.p if uses_p else info.k, full_size)
-    camera = replace(camera, lens=_rectification(info) if rectified else _distortion(info))
+    camera = replace(camera, lens=_rectification(info) if rectified or uses_p else _distortion(info))
 
     left, top, width, height = info.roi
     # Against REP 104, some drivers give the image's own size and matrices, and the roi as a remark.

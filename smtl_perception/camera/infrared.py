@@ -12,8 +12,8 @@ _INFRARED_NAME = re.compile(r"(?<![a-z])(infra(red)?|ir|amplitude|intensity|conf
 _SAMPLES_PER_SIDE = 60
 # A sample is rough if its second difference is more than this share of its value.
 _ROUGH = 0.02
-# In real rooms and table scenes, under half of depth's samples are rough, and over half of a photograph's.
-_PLAINLY_ROUGH_SHARE = 0.6
+# Of 1,449 real rooms' depth, the roughest has 63% rough samples. A photograph has 50 to 85%.
+_PLAINLY_ROUGH_SHARE = 0.7
 _LEAST_ROUGH_SHARE = 0.3
 _FEW_HOLES = 0.9
 _LEAST_AGREEMENT = 0.4

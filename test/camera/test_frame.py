@@ -3,6 +3,7 @@ import pytest
 
 from smtl_perception import SmtlError
 from smtl_perception.camera import Frame, Intrinsics
+from smtl_perception.datasets import Sample
 
 RGB = np.zeros((6, 8, 3), np.uint8)
 K = [[500, 0, 4], [0, 510, 3], [0, 0, 1]]
@@ -39,3 +40,9 @@ def test_depth_of_the_same_aspect_is_scaled():
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(SmtlError, match=cause):
         Frame.of(*arguments)
+
+
+@pytest.mark.parametrize("name", ["00103", "00104"])
+def test_the_roughest_real_rooms_are_not_taken_for_infrared(real_data, name):
+    frame = Sample(real_data / f"nyu/rgb/{name}.jpg", "", real_data / f"nyu/depth/{name}.png").load()
+    assert (frame.depth_m is not None, frame.problems) == (True, ())
