@@ -43,3 +43,9 @@ def softmax(logits: Array) -> Array:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
     probabilities: Array = odds / odds.sum(axis=-1, keepdims=True)
     return probabilities
+
+
+def logistic(logits: Array) -> Array:
+    """Turn logits into probabilities, without overflow."""
+    probabilities: Array = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    return probabilities

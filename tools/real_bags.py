@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from smtl_perception.camera.frame import Intrinsics
+from smtl_perception.camera import Intrinsics
 from smtl_perception.datasets.bags.writer import new_bag, write_bag
 from smtl_perception.datasets.sample import Sample
 

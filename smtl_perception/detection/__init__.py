@@ -1,9 +1,9 @@
 """Finding, measuring and tracking objects. No task has a say in it, so all tasks agree on boxes and ids.
 
-`finder` chooses where the boxes come from: the caller, an `external` detector, or `segmentation`. That runs
-a small `network` on the `channels` of a coarse point `cloud`, and groups its votes into `instances`.
-`surfaces` fits each supporting `plane`, `extents` measures an object, and `tracking` gives it an id.
-`findings` holds what comes out.
+`finder` chooses where the boxes come from: the caller, an `external` detector, or `segmentation`. That runs a
+small `network` on the `channels` of a coarse point `cloud`, whose votes `grouping` and `instances` turn into
+objects. `held` finds one that is held up. `surfaces` fits each supporting `plane`, `extents` measures an
+object, and `tracking` gives it an id. `findings` holds what comes out.
 """
 
 from smtl_perception.detection.finder import MAX_OBJECTS, ObjectFinder

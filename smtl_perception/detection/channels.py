@@ -7,7 +7,9 @@ import numpy as np
 
 from smtl_perception.arrays import Array
 
-CHANNELS = 10
+# The last two stay empty, because ONNX Runtime's quick int8 kernels want channels in fours.
+CHANNELS = 12
+COLOUR, HAS_DEPTH, DISTANCE = slice(0, 3), 3, 8
 # The network halves its input four times.
 STRIDE_CELLS = 16
 # The sides of the windows that relief is measured in, and the heights at which it is half saturated.
@@ -37,7 +39,7 @@ def network_input(rgb: Array, depth_m: Array, cell_radians: float) -> Array:
     channels[9] = cv2.LUT(difference, _squashed(_LEVELS, _HALF_CONTRAST * mean))
 
     valid = (depth_m > 0).astype(np.float32)
-    channels[3] = valid
+    channels[HAS_DEPTH] = valid
     # Inverse depth is linear across a plane, so a plane has one slope and no relief.
     inverse = valid / (depth_m + np.float32(1e-6))
     metres_per_inverse = depth_m * depth_m
@@ -51,7 +53,7 @@ def network_input(rgb: Array, depth_m: Array, cell_radians: float) -> Array:
     for index, order in enumerate(((1, 0), (0, 1))):
         change = cv2.Sobel(filled, cv2.CV_32F, *order, ksize=1, scale=0.5 / cell_radians)
         channels[6 + index] = _squashed(change * depth_m, 1.0)
-    channels[8] = (
+    channels[DISTANCE] = (
         _squashed(depth_m - np.float32(_USUAL_CELL_M / cell_radians), _USUAL_CELL_M / cell_radians) * valid
     )
     return padded

@@ -23,14 +23,19 @@ class ObjectFinder:
         if not 1 <= max_objects <= MAX_BOXES:
             raise SmtlError(f"max_objects is {max_objects}; give 1 to {MAX_BOXES}.")
         self._source, self._max_objects = source, max_objects
-        self.reset()
+        self._stream_has_depth, self._quarter_turns, self._is_settled = False, 0, False
 
     def find(self, frame: Frame, given: list[Box] | None = None) -> Findings:
         """Measure the given boxes, or segment the frame, or take the whole image for one object."""
         source = "given" if given is not None else self._choose(frame)
         quarter_turns = turns_to_upright(frame.up, 0 if frame.stamp is None else self._quarter_turns)
         if source == "depth":
-            findings = segment(frame, self._max_objects, quarter_turns)
+            findings = segment(
+                frame,
+                self._max_objects,
+                quarter_turns,
+                is_settled=self._is_settled and frame.stamp is not None,
+            )
         else:
             boxes = [(0, 0, *frame.size)] if given is None else given
             findings = Findings(
@@ -38,11 +43,12 @@ class ObjectFinder:
             )
         if frame.stamp is not None:
             self._quarter_turns = findings.quarter_turns
+            self._is_settled |= bool(findings.detections and findings.surfaces)
         return findings
 
     def reset(self) -> None:
         """Forget whether the stream has had depth, and which way up it is."""
-        self._stream_has_depth, self._quarter_turns = False, 0
+        self._stream_has_depth, self._quarter_turns, self._is_settled = False, 0, False
 
     def _choose(self, frame: Frame) -> str:
         if self._source != "auto":

@@ -5,22 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 
 from smtl_perception.arrays import Array
 from smtl_perception.camera.orientation import turned_box, turned_image
 from smtl_perception.detection.channels import network_input
-from smtl_perception.detection.instances import SURFACE_LOGIT, Instance, find_instances
+from smtl_perception.detection.grouping import SURFACE_LOGIT
+from smtl_perception.detection.instances import Instance, Regressions, find_instances
 
 NETWORK_FILE = Path(__file__).with_name("segmentation.onnx")
+REGRESSIONS_FILE = NETWORK_FILE.with_suffix(".json")
 
 
 @cache
-def network_session() -> Any:
+def _load() -> tuple[Any, Regressions]:
     """Open the network once, on the processor, for all cameras and threads."""
     # Whoever only reads or scores data imports this package too, and should not wait for ONNX Runtime.
     from smtl_perception.onnx_sessions import open_session
 
-    return open_session(NETWORK_FILE.read_bytes(), keeps_memory=True)
+    regressions = msgspec.json.decode(REGRESSIONS_FILE.read_bytes(), type=Regressions)
+    return open_session(NETWORK_FILE.read_bytes(), keeps_memory=True), regressions
 
 
 def segment_grid(
@@ -28,15 +32,16 @@ def segment_grid(
 ) -> tuple[list[Instance], Array]:
     """Return a grid's objects, and a uint8 mask of its supporting surfaces.
 
-    The network sees the grid after the quarter turns, and its answers are turned back.
+    The grid is given after the quarter turns, and the answers are turned back.
     """
-    rgb, depth_m = turned_image(rgb, quarter_turns), turned_image(depth_m, quarter_turns)
-    output = network_session().run(None, {"input": network_input(rgb, depth_m, cell_radians)[None]})[0][0]
+    session, regressions = _load()
+    channels = network_input(rgb, depth_m, cell_radians)
+    output = session.run(None, {"input": channels[None]})[0][0]
     rows, columns = depth_m.shape
     back = -quarter_turns % 4
     instances = [
         Instance(turned_box(box, back, (columns, rows)), turned_image(cells, back), score)
-        for box, cells, score in find_instances(output, (rows, columns))
+        for box, cells, score in find_instances(channels, output, (rows, columns), regressions)
     ]
     is_surface = (output[SURFACE_LOGIT] > 0).view("u1")
     surface = cv2.resize(is_surface, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)[:rows, :columns]

@@ -69,9 +69,11 @@ def supporting_plane(points: Array, valid: Array, quarter_turns: int | None = No
 
 
 def _favour(planes: Array, quarter_turns: int | None) -> Array:
-    """Weigh 4xM planes. High ones count for more, so that a table wins over the floor around it."""
-    favour: Array = (planes[3] > 0) / np.maximum(planes[3], 0.5) ** 4
+    """Weigh 4xM planes, of which those that are all zeros count for nothing."""
+    favour: Array = (planes[3] > 0).astype(np.float32)
     if quarter_turns is not None:
+        # High planes count for more, so that a table wins over the floor around it.
+        favour /= np.maximum(planes[3], 0.5) ** 4
         # A level surface faces up in the picture or, if the camera looks straight down, faces the camera.
         right, down, forward = quarter_turn(quarter_turns) @ planes[:3]
         favour *= np.where(down < -0.35, 1.0, 0.2 * (forward < _FACING)) * (np.abs(right) < 0.6)

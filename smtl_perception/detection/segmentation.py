@@ -8,24 +8,30 @@ import numpy as np
 from smtl_perception.arrays import Array
 from smtl_perception.camera import Frame
 from smtl_perception.camera.encodings import camera_of
-from smtl_perception.camera.orientation import turns_to_upright
+from smtl_perception.camera.geometry import box_round
+from smtl_perception.camera.orientation import turned_image, turns_to_upright
 from smtl_perception.detection.cloud import Cloud, noise_m
 from smtl_perception.detection.extents import LEAST_VALID_SHARE, extent_of
 from smtl_perception.detection.findings import Detection, Findings
+from smtl_perception.detection.held import held_up
 from smtl_perception.detection.instances import Instance
 from smtl_perception.detection.network import segment_grid
-from smtl_perception.detection.plane import Plane
+from smtl_perception.detection.plane import Plane, supporting_plane
 from smtl_perception.detection.surfaces import find_surfaces, main_plane
 
 _GRID_CELLS = 160 * 120
 _LEAST_READINGS = 100
 _FARTHEST_M, _LARGEST_M = 3.0, 0.8
+# From higher than this, finding nothing is more likely a wrong unit than an empty surface.
+_HIGHEST_CAMERA_M = 1.8
 # A picture is turned only if the objects in it then score at least this share of what they did before.
 _LEAST_TURNED_SCORE = 0.7
+_SURE_SURFACE_SHARE = 0.2
 # A cell this much farther than its neighbour is behind it.
 _STEP_SHARE = 0.03
 # An object with this share of its cells above the surface does not lie flat on it.
 _RAISED_SHARE = 0.5
+_STRAY_SHARE = 0.15
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _UNIT_ADVICE = "If that is not so, the depth's unit is wrong: set depth_unit_m."
 
@@ -33,56 +39,79 @@ _UNIT_ADVICE = "If that is not so, the depth's unit is wrong: set depth_unit_m."
 class _Segments(NamedTuple):
     """The network's view of a grid after some quarter turns."""
 
+    cloud: Cloud
     quarter_turns: int
     instances: list[Instance]
     surface_mask: Array
     plane: Plane | None
+
+    @classmethod
+    def of(cls, colours: Array, cloud: Cloud, cell_radians: float, turns: int) -> "_Segments":
+        """Run the network on the turned grid."""
+        grid = turned_image(colours, turns), turned_image(cloud.points[2], turns)
+        instances, mask = segment_grid(*grid, cell_radians, turns)
+        return cls(cloud, turns, instances, mask, main_plane(cloud, mask))
 
     @property
     def score(self) -> float:
         """How many objects it holds, each counted by how sure it is."""
         return sum(instance.score for instance in self.instances)
 
-    @property
-    def upright_turns(self) -> int:
-        """The turns that its main surface calls for."""
-        return turns_to_upright(self.plane.up if self.plane else None, self.quarter_turns)
+    def proposed_turns(self, *, is_settled: bool) -> int:
+        """Return the turns that the main surface calls for."""
+        plane = self.plane
+        # The network can overlook a surface that is upside down, which is then likely the largest plane.
+        if (
+            not is_settled
+            and cv2.countNonZero(self.surface_mask) < _SURE_SURFACE_SHARE * self.surface_mask.size
+        ):
+            plane = supporting_plane(self.cloud.points, self.cloud.valid)
+        return turns_to_upright(plane.up if plane else None, self.quarter_turns)
 
 
-def segment(frame: Frame, most: int, quarter_turns: int = 0) -> Findings:
-    """Find the `most` largest objects, from left to right. Without `frame.up`, the turns are a guess."""
+def segment(frame: Frame, most: int, quarter_turns: int = 0, *, is_settled: bool = False) -> Findings:
+    """Find the `most` largest objects, from left to right.
+
+    Without `frame.up`, the turns are a guess, which is checked less once earlier frames have settled it.
+    """
     if frame.depth_m is None:
-        return Findings(
-            "depth", quarter_turns=quarter_turns, problem="The frame has no depth to find objects in."
-        )
-    camera = camera_of(frame, per_box=False)
-    cloud = Cloud.of(frame.depth_m, camera, _GRID_CELLS)
+        problem = "The frame has no depth to find objects in."
+        return Findings("depth", quarter_turns=quarter_turns, problem=problem)
+    depth_m, camera = frame.depth_m, camera_of(frame, per_box=False)
+    cloud = Cloud.of(depth_m, camera, _GRID_CELLS, quarter_turns=quarter_turns)
     if problem := _out_of_range(cloud):
         return Findings("depth", quarter_turns=quarter_turns, problem=problem)
+    colours, cell_radians = cloud.colours(frame.rgb), cloud.step / camera.fx
 
-    colours = cloud.colours(frame.rgb)
-
-    def segments_at(turns: int) -> _Segments:
-        instances, mask = segment_grid(colours, cloud.points[2], cloud.step / camera.fx, turns)
-        return _Segments(turns, instances, mask, main_plane(cloud, mask))
-
-    segments = segments_at(quarter_turns)
-    if frame.up is None and segments.upright_turns != quarter_turns:
-        turned = segments_at(segments.upright_turns)
-        is_confirmed = turned.plane is not None and turned.upright_turns == turned.quarter_turns
+    segments = _Segments.of(colours, cloud, cell_radians, quarter_turns)
+    if frame.up is None and (turns := segments.proposed_turns(is_settled=is_settled)) != quarter_turns:
+        turned = _Segments.of(
+            colours, Cloud.of(depth_m, camera, _GRID_CELLS, None, turns), cell_radians, turns
+        )
+        is_confirmed = turned.plane is not None and turns_to_upright(turned.plane.up, turns) == turns
         if is_confirmed and turned.score > _LEAST_TURNED_SCORE * segments.score:
             segments = turned
+    cloud, quarter_turns, instances, surface_mask, plane = segments
 
-    plausible, implausible = _measure(cloud, segments, frame.size, cloud.step / camera.fx)
-    if _area(implausible) > _area(plausible) and (len(implausible) > 1 or not plausible):
-        problem = f"The objects are over {_FARTHEST_M:g} m away or {_LARGEST_M:g} m large. {_UNIT_ADVICE}"
-        return Findings("depth", quarter_turns=segments.quarter_turns, problem=problem)
+    taken = [instance.box for instance in instances]
+    if (held := held_up(cloud.points[2], cloud.valid > surface_mask, taken, cell_radians)) is not None:
+        x0, y0, x1, y1 = box = box_round(held)
+        instances.append(Instance(box, held[y0:y1, x0:x1], 1.0))
+    plausible, implausible = _measure(cloud, segments, frame.size, cell_radians)
+    if problem := _wrong_scale(plausible, implausible, plane):
+        return Findings("depth", quarter_turns=quarter_turns, problem=problem)
     largest = sorted(plausible, key=lambda found: -_area([found]))[:most]
     detections = [found if frame.intrinsics else found._replace(extent=None) for found in largest]
-    surfaces = find_surfaces(cloud, segments.surface_mask, segments.plane) if segments.plane else []
-    return Findings(
-        "depth", sorted(detections, key=lambda found: found.box), surfaces, segments.quarter_turns
-    )
+    surfaces = find_surfaces(cloud, surface_mask, plane) if plane else []
+    return Findings("depth", sorted(detections, key=lambda found: found.box), surfaces, quarter_turns)
+
+
+def _wrong_scale(plausible: list[Detection], implausible: list[Detection], plane: Plane | None) -> str:
+    if _area(implausible) > _area(plausible) and (len(implausible) > 1 or not plausible):
+        return f"The objects are over {_FARTHEST_M:g} m away or {_LARGEST_M:g} m large. {_UNIT_ADVICE}"
+    if not plausible and plane and plane.offset_m > _HIGHEST_CAMERA_M:
+        return f"The surface is {plane.offset_m:.1f} m below, too far to see small objects. {_UNIT_ADVICE}"
+    return ""
 
 
 def _out_of_range(cloud: Cloud) -> str:
@@ -95,7 +124,7 @@ def _out_of_range(cloud: Cloud) -> str:
 
 
 def _area(detections: list[Detection]) -> int:
-    return sum(np.count_nonzero(found.cells) for found in detections if found.cells is not None)
+    return sum(int(np.count_nonzero(found.cells)) for found in detections if found.cells is not None)
 
 
 def _measure(
@@ -111,7 +140,7 @@ def _measure(
         # Colour and depth never line up exactly, so a mask's rim may show what is behind its object.
         is_inner = cv2.erode(cells, _NEIGHBOURS, borderValue=(0,)).view(bool)
         is_own = cells.view(bool) & cloud.valid[window] & (is_inner | is_in_front[window])
-        points, extent = cloud.points[:, y0:y1, x0:x1][:, is_own], None
+        points, extent = cloud.points[:, y0:y1, x0:x1].reshape(3, -1).compress(is_own.ravel(), axis=1), None
         if points.shape[1] >= LEAST_VALID_SHARE * cv2.countNonZero(cells):
             points = _without_surroundings(points, segments.plane, cell_radians * max(cells.shape))
             extent = extent_of(points, cell_radians)
@@ -123,11 +152,16 @@ def _measure(
 
 def _without_surroundings(points: Array, plane: Plane | None, side_radians: float) -> Array:
     """Drop the 3xN points that lie on the surface under a raised object, or too deep to be its own."""
-    z = points[2]
-    middle_m = float(np.partition(z, len(z) // 2)[len(z) // 2])
-    is_own = np.abs(z - middle_m) <= side_radians * middle_m
+    z, depths_m = points[2], np.sort(points[2])
+    middle_m, few = float(depths_m[len(z) // 2]), int(_STRAY_SHARE * len(z))
+    # A few points beyond a gap in depth belong to a neighbour.
+    gaps = np.flatnonzero(depths_m[1:] - depths_m[:-1] > _STEP_SHARE * middle_m).tolist()
+    first = max((gap + 1 for gap in gaps if gap < few), default=0)
+    last = min((gap for gap in gaps if gap >= len(z) - 1 - few), default=-1)
+    reach_m = side_radians * middle_m
+    is_own = (z >= max(depths_m[first], middle_m - reach_m)) & (z <= min(depths_m[last], middle_m + reach_m))
     if plane:
-        is_raised = is_own & (np.abs(plane.heights_m(points)) > noise_m(np.float32(middle_m)))
+        is_raised = is_own & (np.abs(plane.heights_m(points)) > noise_m(middle_m))
         if np.count_nonzero(is_raised) > _RAISED_SHARE * len(z):
             is_own = is_raised
-    return points[:, is_own]
+    return points.compress(is_own, axis=1)

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smtl_perception.camera.frame import Frame, Intrinsics
+from smtl_perception.camera.orientation import turned_box, turned_frame
 from smtl_perception.camera.regions import checked_boxes, overlap
 from smtl_perception.datasets.layouts import read_dataset
 from smtl_perception.datasets.sequences import by_frame
 from smtl_perception.detection import MAX_OBJECTS, ObjectFinder
 from tools import finding
-from tools.real_scenes import read_frames
+from tools.real_scenes import matches, read_frames, whole_mask
 
 CAMERA = Intrinsics.nominal(640, 480)
 GREY = np.full((480, 640, 3), 150, np.uint8)
@@ -90,10 +91,8 @@ def test_a_limb_is_in_the_box_of_its_object(table_with, limb):
     assert_finds(frame, [(*np.min(parts, axis=0)[:2], *np.max(parts, axis=0)[2:])], 0.85)
 
 
-def test_objects_at_opposite_sides_of_the_picture_do_not_touch():
-    depth = np.full((480, 640), 0.8, np.float32)
-    depth[100:400, :60], depth[200:280, 560:] = 0.7, 0.7
-    assert_finds(Frame(GREY, depth), [(0, 100, 60, 400), (560, 200, 640, 280)], 0.9)
+def test_objects_at_opposite_sides_of_the_picture_do_not_touch(table_with):
+    assert_finds(*table_with((-0.46, 0, 0.07), (0.46, 0, 0.07), painted=True))
 
 
 def test_a_wall_is_no_object_but_what_stands_against_it_is(table_with):
@@ -169,3 +168,63 @@ def test_noise_and_holes_give_valid_boxes(width, height, noise_m, holes, grain):
     assert checked_boxes(boxes, (width, height)) == boxes
     assert len(boxes) <= MAX_OBJECTS
     assert all(np.isfinite(thing.extent).all() for thing in things if thing.extent)
+
+
+def test_a_flat_thing_is_found_by_its_colour(table_with):
+    frame, boxes = table_with((-0.15, -0.05, 0, -0.01, -0.03, 0.002), (0.05, -0.1, 0, 0.2, 0.1, 0.002))
+    assert segment_objects(frame) == []
+    for (x0, y0, x1, y1), colour in zip(boxes, ((20, 30, 160), (220, 190, 20)), strict=True):
+        frame.rgb[y0:y1, x0:x1] = colour
+    assert_finds(frame, boxes, 0.6)
+
+
+def test_touching_blocks_of_different_colours_get_a_box_each(table_with):
+    frame, boxes = table_with((-0.1, -0.04, 0, 0, 0.04, 0.1), (0, -0.04, 0, 0.1, 0.04, 0.1), painted=True)
+    assert_finds(frame, boxes)
+
+
+def test_a_mask_shows_its_object_and_not_the_table(table_with):
+    frame, _ = table_with((0, 0, 0.07), painted=True)
+    (found,) = segment_objects(frame)
+    mask, ball = whole_mask(found, frame.size), (frame.rgb != 150).any(axis=2)
+    assert (mask & ball).sum() / (mask | ball).sum() > 0.85
+
+
+def test_a_table_and_the_floor_are_both_searched_and_outlined(table_with):
+    low_table = (-0.9, -0.3, 0, -0.05, 0.5, 0.2)
+    frame, (_, *boxes) = table_with(
+        low_table, (-0.25, -0.1, 0.2, -0.17, -0.02, 0.3), (0.2, 0.1, 0.05), painted=True
+    )
+    findings = ObjectFinder().find(frame)
+    assert_finds(frame, boxes)
+    assert sorted(round(x.plane.offset_m, 2) for x in findings.surfaces) == [0.35, 0.55]
+    top = min(findings.surfaces, key=lambda x: x.plane.offset_m)
+    assert top.outline_m(CAMERA)[:, 0].max() == pytest.approx(-0.05, abs=0.02)
+
+
+def test_a_bin_gets_no_box_but_what_is_in_it_does(table_with):
+    walls = [(x, -0.2, 0, x + 0.01, 0.3, 0.1) for x in (-0.3, 0.3)]
+    walls += [(-0.3, y, 0, 0.3, y + 0.01, 0.1) for y in (-0.2, 0.3)]
+    frame, boxes = table_with((-0.1, 0.1, 0.05), (0.05, 0.05, 0, 0.15, 0.15, 0.08), *walls)
+    assert_finds(frame, boxes[:2], 0.7)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_up_is_worked_out_for_a_camera_on_its_side_or_upside_down(table_view, turns):
+    frame = table_view[0]
+    upright, turned = ObjectFinder().find(frame), ObjectFinder().find(turned_frame(frame, turns))
+    assert (upright.quarter_turns, turned.quarter_turns) == (0, 4 - turns)
+    expected = [turned_box(found.box, turns, frame.size) for found in upright.detections]
+    assert len(matches([found.box for found in turned.detections], expected)) == len(expected) > 0
+
+
+@pytest.mark.parametrize(("scale", "words"), [(10, "Nothing is within"), (4, "depth_unit_m")])
+def test_a_scene_of_implausible_scale_is_not_called_empty(table_with, scale, words):
+    frame, _ = table_with((-0.15, -0.05, 0, -0.05, 0.05, 0.25), (0.05, 0, 0, 0.3, 0.1, 0.1), painted=True)
+    findings = ObjectFinder().find(replace(frame, depth_m=frame.depth_m * scale))
+    assert (list(findings.detections), words in findings.problem) == ([], True)
+
+
+def test_the_heap_in_a_real_bin_is_in_masks(real_data):
+    covered, _ = finding.bin_figures(read_frames(real_data / "hard_scenes/dexnet_bin"))
+    assert covered > 0.8

@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from smtl_perception import Perception
-from smtl_perception.camera.regions import resize
+from smtl_perception.camera.lens import quarter_turn
+from smtl_perception.camera.orientation import turned_box, turned_frame, up_for
+from smtl_perception.camera.regions import overlap, resize
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +77,48 @@ def test_a_task_that_skips_frames_is_the_same_beside_one_that_does_not(perceptio
         due = {"objects"} if index % 4 == 0 else set()
         beside = perception.process_frame(*arguments, only=due | {"rotation"}).tasks
         assert alone.process_frame(*arguments, only=due).tasks.get("objects") == beside.get("objects")
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("knows_up", [True, False])
+def test_a_turned_camera_gives_the_same_objects_in_its_own_frame(perception, table_view, turns, knows_up):
+    frame = replace(table_view[0], up=up_for(0) if knows_up else None)
+    upright = perception.process_frame(frame).tasks["rotation"].objects
+    turned = perception.process_frame(turned_frame(frame, turns)).tasks["rotation"].objects
+    to_turned = Rotation.from_matrix(quarter_turn(turns))
+    for before in (x for x in upright if x.status == "known"):
+        after = max(turned, key=lambda x: overlap(x.box, turned_box(before.box, turns, frame.size)))
+        assert after.label == before.label
+        assert after.position_m == pytest.approx(to_turned.apply(before.position_m), abs=0.01)
+        change = (
+            Rotation.from_quat(after.quaternion_xyzw).inv()
+            * to_turned
+            * Rotation.from_quat(before.quaternion_xyzw)
+        )
+        assert np.degrees(change.magnitude()) < 10
+    assert any(x.status == "known" for x in upright)
+
+
+def test_a_scene_is_seen_upright_and_a_place_as_the_camera_is_mounted(packs, table_view):
+    perception = Perception.load([packs / "scene.safetensors", packs / "place.safetensors"])
+    frame = replace(table_view[0], up=up_for(0))
+    upright, turned = (perception.process_frame(turned_frame(frame, turns)).tasks for turns in (0, 2))
+    unaware = perception.process_frame(replace(turned_frame(frame, 2), up=None)).tasks
+    assert (turned["scene"], turned["place"]) == (upright["scene"], unaware["place"])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda z: z * 1000, "Depth is not used"),
+        (lambda z: z * 8, "depth_unit_m"),
+        (np.zeros_like, "few readings"),
+    ],
+)
+def test_what_could_not_be_searched_is_no_data_with_the_reason(table_view, change, reason):
+    frame = table_view[0]
+    result = Perception.load("builtin/objects").process(
+        frame.rgb, change(frame.depth_m), None, frame.intrinsics
+    )
+    assert result.tasks["objects"].status == "no_data"
+    assert reason in " ".join(result.problems)

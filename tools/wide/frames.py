@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from smtl_perception.arrays import Array
+from smtl_perception.camera import Frame, Intrinsics
 from smtl_perception.camera.decoding import COLOUR_ENCODINGS, DEPTH_PREFIX
-from smtl_perception.camera.frame import Frame, Intrinsics
 from tools.real_bags import tabletop_samples
 from tools.wide.measure import Inputs
 
