@@ -10,6 +10,7 @@ import msgspec
 from smtl_perception.arrays import Array
 from smtl_perception.camera.orientation import turned_box, turned_image
 from smtl_perception.detection.channels import network_input
+from smtl_perception.detection.colour_split import split_by_colour
 from smtl_perception.detection.grouping import SURFACE_LOGIT
 from smtl_perception.detection.instances import Instance, Regressions, find_instances
 
@@ -27,6 +28,12 @@ def _load() -> tuple[Any, Regressions]:
     return open_session(NETWORK_FILE.read_bytes(), keeps_memory=True), regressions
 
 
+def run_network(session: Any, channels: Array, shape: tuple[int, ...]) -> Array:
+    """Return the output for a grid of `shape`, without its padding, on which the network was not trained."""
+    output: Array = session.run(None, {"input": channels[None]})[0][0]
+    return output[:, : (shape[0] + 1) // 2, : (shape[1] + 1) // 2].copy()
+
+
 def segment_grid(
     rgb: Array, depth_m: Array, cell_radians: float, quarter_turns: int
 ) -> tuple[list[Instance], Array]:
@@ -36,12 +43,13 @@ def segment_grid(
     """
     session, regressions = _load()
     channels = network_input(rgb, depth_m, cell_radians)
-    output = session.run(None, {"input": channels[None]})[0][0]
     rows, columns = depth_m.shape
+    output = run_network(session, channels, (rows, columns))
     back = -quarter_turns % 4
     instances = [
         Instance(turned_box(box, back, (columns, rows)), turned_image(cells, back), score)
-        for box, cells, score in find_instances(channels, output, (rows, columns), regressions)
+        for instance in find_instances(channels, output, (rows, columns), regressions)
+        for box, cells, score in split_by_colour(instance, rgb)
     ]
     is_surface = (output[SURFACE_LOGIT] > 0).view("u1")
     surface = cv2.resize(is_surface, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)[:rows, :columns]

@@ -15,6 +15,7 @@ from smtl_perception.detection.extents import LEAST_VALID_SHARE, extent_of
 from smtl_perception.detection.findings import Detection, Findings
 from smtl_perception.detection.held import held_up
 from smtl_perception.detection.instances import Instance
+from smtl_perception.detection.limbs import Body, attach_limbs
 from smtl_perception.detection.network import segment_grid
 from smtl_perception.detection.plane import Plane, supporting_plane
 from smtl_perception.detection.surfaces import find_surfaces, main_plane
@@ -131,23 +132,36 @@ def _measure(
     cloud: Cloud, segments: _Segments, size: tuple[int, int], cell_radians: float
 ) -> tuple[list[Detection], list[Detection]]:
     """Return the objects that are near and small enough to be real ones, and the others."""
-    z, step = cloud.points[2], cloud.step
-    nearest_m = cv2.erode(np.where(cloud.valid, z, np.float32(2 * _FARTHEST_M)), _NEIGHBOURS)
-    is_in_front = z < nearest_m * np.float32(1 + _STEP_SHARE)
+    bodies, step = _bodies(cloud, segments, cell_radians), cloud.step
     plausible, implausible = list[Detection](), list[Detection]()
-    for (x0, y0, x1, y1), cells, _ in segments.instances:
-        window = np.s_[y0:y1, x0:x1]
-        # Colour and depth never line up exactly, so a mask's rim may show what is behind its object.
-        is_inner = cv2.erode(cells, _NEIGHBOURS, borderValue=(0,)).view(bool)
-        is_own = cells.view(bool) & cloud.valid[window] & (is_inner | is_in_front[window])
-        points, extent = cloud.points[:, y0:y1, x0:x1].reshape(3, -1).compress(is_own.ravel(), axis=1), None
-        if points.shape[1] >= LEAST_VALID_SHARE * cv2.countNonZero(cells):
-            points = _without_surroundings(points, segments.plane, cell_radians * max(cells.shape))
-            extent = extent_of(points, cell_radians)
+    for ((x0, y0, x1, y1), cells, _), points in (
+        attach_limbs(bodies, segments.plane) if segments.plane else bodies
+    ):
+        extent = extent_of(points, cell_radians) if points.size else None
         box = x0 * step, y0 * step, min(x1 * step, size[0]), min(y1 * step, size[1])
         fits = extent is None or (extent.position_m[2] < _FARTHEST_M and max(extent.size_m[:2]) < _LARGEST_M)
         (plausible if fits else implausible).append(Detection(box, extent, cells.view(bool)))
     return plausible, implausible
+
+
+def _bodies(cloud: Cloud, segments: _Segments, cell_radians: float) -> list[Body]:
+    """Give each instance its own points, if enough of it has depth."""
+    z, bodies = cloud.points[2], []
+    nearest_m = cv2.erode(np.where(cloud.valid, z, np.float32(2 * _FARTHEST_M)), _NEIGHBOURS)
+    is_in_front = z < nearest_m * np.float32(1 + _STEP_SHARE)
+    for instance in segments.instances:
+        (x0, y0, x1, y1), cells = instance.box, instance.cells
+        window = np.s_[y0:y1, x0:x1]
+        # Colour and depth never line up exactly, so a mask's rim may show what is behind its object.
+        is_inner = cv2.erode(cells, _NEIGHBOURS, borderValue=(0,)).view(bool)
+        is_own = cells.view(bool) & cloud.valid[window] & (is_inner | is_in_front[window])
+        points = cloud.points[:, y0:y1, x0:x1].reshape(3, -1).compress(is_own.ravel(), axis=1)
+        if points.shape[1] < LEAST_VALID_SHARE * cv2.countNonZero(cells):
+            bodies.append(Body(instance, points[:, :0]))
+        else:
+            side_radians = cell_radians * max(cells.shape)
+            bodies.append(Body(instance, _without_surroundings(points, segments.plane, side_radians)))
+    return bodies
 
 
 def _without_surroundings(points: Array, plane: Plane | None, side_radians: float) -> Array:

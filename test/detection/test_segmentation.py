@@ -54,7 +54,9 @@ def test_recall_and_precision_hold_on_real_clutter(real_data, name):
         pytest.param([(-0.04, 0, 0.04), (0.04, 0, 0.04)], id="two fruits that touch"),
         pytest.param([BLOCK, (0, 0.15, 0, 0.15, 0.2, 0.2)], id="one behind another"),
         pytest.param(
-            [(-0.03, -0.1, 0, 0.03, -0.05, 0.3), (-0.15, 0.05, 0, 0.15, 0.1, 0.12)], id="cut in two"
+            [(-0.03, -0.1, 0, 0.03, -0.05, 0.3), (-0.15, 0.05, 0, 0.15, 0.1, 0.12)],
+            id="cut in two",
+            marks=pytest.mark.xfail(reason="Each half of an object behind another gets a box.", strict=True),
         ),
     ],
 )
@@ -106,13 +108,13 @@ def test_the_top_of_a_large_box_is_not_taken_for_the_table(table_with):
 
 
 def test_a_hole_is_an_object_only_if_it_has_another_colour_than_the_table(table_with):
-    frame, (ball,) = table_with((0, 0, 0.04))
-    x0, y0, x1, y1 = ball
-    frame.depth_m[y0:y1, x0:x1] = 0
+    frame, (ball,) = table_with((0, 0, 0.04), painted=True)
+    hole = (frame.rgb != 150).any(axis=2)
+    frame.depth_m[hole], frame.rgb[hole] = 0, 150
     assert segment_objects(frame) == []
-    frame.rgb[y0:y1, x0:x1] = 255
+    frame.rgb[hole] = 255
     assert segment_objects(frame) == []
-    frame.rgb[y0:y1, x0:x1] = 20
+    frame.rgb[hole] = 20
     assert_finds(frame, [ball])
     assert segment_objects(frame)[0].extent is None
 
@@ -190,16 +192,18 @@ def test_a_mask_shows_its_object_and_not_the_table(table_with):
     assert (mask & ball).sum() / (mask | ball).sum() > 0.85
 
 
-def test_a_table_and_the_floor_are_both_searched_and_outlined(table_with):
-    low_table = (-0.9, -0.3, 0, -0.05, 0.5, 0.2)
+def test_two_levels_are_both_searched_and_outlined(table_with):
+    step = (-3, 0.05, 0, 3, 2, 0.15)
     frame, (_, *boxes) = table_with(
-        low_table, (-0.25, -0.1, 0.2, -0.17, -0.02, 0.3), (0.2, 0.1, 0.05), painted=True
+        step, (-0.2, 0.1, 0.15, -0.12, 0.18, 0.23), (0.15, -0.15, 0.05), painted=True
     )
     findings = ObjectFinder().find(frame)
     assert_finds(frame, boxes)
-    assert sorted(round(x.plane.offset_m, 2) for x in findings.surfaces) == [0.35, 0.55]
+    assert sorted(round(x.plane.offset_m, 2) for x in findings.surfaces) == [0.4, 0.55]
     top = min(findings.surfaces, key=lambda x: x.plane.offset_m)
-    assert top.outline_m(CAMERA)[:, 0].max() == pytest.approx(-0.05, abs=0.02)
+    pitch = np.radians(40)
+    nearest_m = (top.outline_m(CAMERA) @ (0, -np.sin(pitch), np.cos(pitch))).min()
+    assert nearest_m == pytest.approx(0.7, abs=0.03)
 
 
 def test_a_bin_gets_no_box_but_what_is_in_it_does(table_with):

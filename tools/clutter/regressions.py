@@ -7,6 +7,7 @@ import numpy as np
 from smtl_perception.arrays import Array, logistic
 from smtl_perception.detection.grouping import group_votes, pair_features
 from smtl_perception.detection.instances import Regressions, candidates
+from smtl_perception.detection.network import run_network
 from smtl_perception.onnx_sessions import open_session
 from tools.clutter.tracer import SURFACE
 from tools.clutter.training import example
@@ -21,14 +22,14 @@ def fit_regressions(network_file: Path, records: Array, seed: int) -> Regression
     for record in records:
         channels, labels, _, boxes, weights = example(rng, record)
         wanted = [label for label in np.unique(labels) if 0 < label < SURFACE and weights[label]]
-        output = session.run(None, {"input": channels[None]})[0][0]
+        output = run_network(session, channels, labels.shape)
         scenes.append((channels, output, labels, boxes[wanted].tolist()))
 
     rows, truths = [], []
     for channels, output, labels, _ in scenes:
         if groups := group_votes(channels, output):
             on_blocks = labels[::2, ::2] * (labels[::2, ::2] != SURFACE)
-            own = groups.labels[: len(on_blocks)]
+            own = groups.labels
             owners = np.array(
                 [np.bincount(on_blocks[own == n + 1], minlength=1).argmax() for n in range(len(groups.areas))]
             )
