@@ -18,7 +18,7 @@ _NEW_START_S = 60.0
 # Nobody swaps an object faster than this, so a quicker change of colours is glare, blur or a passing hand.
 _QUICKEST_SWAP_S = 0.15
 # The most that one object changes between detections: in box sides, log box sides and grey levels.
-_MOST_MOVE, _MOST_GROWTH, _MOST_RECOLOURING = 1.2, 0.9, 30.0
+_MOST_MOVE, _MOST_GROWTH, _MOST_RECOLOURING = 1.2, 0.9, 50.0
 _THUMBNAIL = (80, 60)
 _WINDOW = cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F)
 _LEAST_RESPONSE = 0.15
