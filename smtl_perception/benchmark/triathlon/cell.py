@@ -94,7 +94,7 @@ def _train(cell: Cell, progress: Progress) -> float:
 
 def _score(cell: Cell, training_s: float | None, progress: Progress) -> CellResult:
     start_s = time.monotonic()
-    samples = read_test_part(cell.data, cell.options.split, cell.options.symmetry)
+    samples = read_test_part(cell.data, cell.options.split, cell.options.symmetry, cell.options.source)
     trial = run_trial(cell.pack, samples, precision=cell.precision, progress=progress)
     stream = trial.header.input.streams[0]
     has_rotation = KINDS[cell.kind].has_rotation

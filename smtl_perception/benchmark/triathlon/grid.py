@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from smtl_perception.datasets.files import read_yaml
+from smtl_perception.datasets.options import AS_RECORDED, SourceOptions
 from smtl_perception.errors import SmtlError
 from smtl_perception.model import SUFFIX
 from smtl_perception.model.inputs import SIDE_PX
@@ -54,6 +55,7 @@ class TaskEntry(Hyperparameters, frozen=True, kw_only=True):
     symmetry: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     validation: str | None = None
+    source: SourceOptions = AS_RECORDED
     paper_data: bool = False
 
 
@@ -118,7 +120,7 @@ def _converted(options: Any, shape: Any, where: str) -> Any:
                     checked[name] = _converted(given, entry_shape, f"{prefix}.{name}")
     try:
         # Not strict, because YAML reads 1e-5 as text.
-        return msgspec.convert(options, shape, strict=False)
+        return msgspec.convert(options, shape, strict=False, dec_hook=lambda kind, text: kind(text))
     except msgspec.ValidationError as error:
         raise SmtlError(
             f"in {where}: {error}. docs/benchmarks/triathlon.md lists the keys and their values. "

@@ -103,9 +103,10 @@ def _task_data(task: TaskEntry, grid: Grid, root: Path) -> TaskData:
         symmetry=task.symmetry,
         exclude=task.exclude,
         validation=_located(task.validation, root) if task.validation else None,
+        source=task.source,
     )
     training, validation = select_samples(task.kind, path, options)
-    test = read_test_part(path, options.split, options.symmetry)
+    test = read_test_part(path, options.split, options.symmetry, options.source)
     everything = [*training, *validation, *test]
     require(everything, task.kind, "rgb")
     if set(task.inputs) & set(grid.inputs) != {"rgb"} and any(x.depth is None for x in everything):

@@ -12,12 +12,13 @@ if find_spec("rclpy") is None:
     pytest.skip("ROS 2 is not installed", allow_module_level=True)
 
 from smtl_perception.datasets.layouts import read_dataset
+from smtl_perception.detection import ObjectFinder
 from smtl_perception.ros.settings import Settings
 from smtl_perception.ros.tasks.manager import TaskManager
 from smtl_perception.ros.tasks.teaching import TeachService
 from smtl_perception.ros.worker import ProcessedFrame
 from smtl_perception.srv import Teach
-from smtl_perception.tasks.answers import ObjectAnswer, ObjectsAnswer, Result
+from smtl_perception.tasks.answers import Result
 
 
 @pytest.fixture
@@ -49,10 +50,10 @@ def test_a_room_is_not_shown_again_by_a_detectors_late_frames(node, drive):
 
 def test_an_object_waits_for_the_detectors_box_and_outlasts_a_cleanup(node, table_view, tmp_path):
     sample, box = table_view[1][0], (10, 20, 60, 90)
-    detected = ObjectsAnswer("objects", "known", [ObjectAnswer(box, "known", "cup", 1, None)], "given")
+    detected = Result(1.0, {}, findings=ObjectFinder().find(sample.load(), [box]))
     node.call(Teach.Request.START, task="objects", label="mug")
     node.observers[0](processed(sample, 1.0, per_box=False))
-    node.observers[0](processed(sample, 1.0, {"other": detected}, whole_frame=False))
+    node.observers[0](ProcessedFrame(replace(sample.load(), stamp=1.0), detected, None, whole_frame=False))
     node.manager = None
     assert node.call(Teach.Request.STOP).labels == ["mug"]
     assert [kept.box for kept in read_dataset(tmp_path / "objects.taught")] == [box]
