@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from smtl_perception.arrays import Array
 from smtl_perception.errors import SmtlError
@@ -41,7 +40,7 @@ class Symmetry:
         unit = dict(zip("xyz", np.eye(3), strict=True))
         free = [name for name, count in parts if not count]
         steps = [(name, count) for name, count in parts if name not in free]
-        turns = _generated([Rotation.from_rotvec(unit[name] * 2 * np.pi / count) for name, count in steps])
+        turns = _generated([_rotation().from_rotvec(unit[name] * 2 * np.pi / count) for name, count in steps])
         if turns is None or len(free) > 1 or (free and any(count > 2 for _, count in steps)):
             raise SmtlError(
                 f"The turns {text!r} combine into nearly every rotation, which leaves none to learn. "
@@ -60,7 +59,7 @@ class Symmetry:
         lengths = np.linalg.norm(axes, axis=1, keepdims=True)
         if not (are_rotations(poses[:, :3, :3]).all() and np.isfinite(lengths).all() and lengths.all()):
             raise SmtlError("A symmetry is not a rotation, or its axis has no direction.")
-        turns = [Rotation.from_matrix(pose[:3, :3]).as_quat() for pose in poses]
+        turns = [_rotation().from_matrix(pose[:3, :3]).as_quat() for pose in poses]
         return cls(_tuples(turns), _tuples(axes / lengths)) if turns or len(axes) else None
 
     def rotations(self) -> Array:
@@ -77,9 +76,9 @@ def are_rotations(matrices: Array) -> Array:
 
 @lru_cache(maxsize=256)
 def _matrices(symmetry: Symmetry) -> Array:
-    turns = Rotation.from_quat([(0, 0, 0, 1), *symmetry.turns_xyzw]).as_matrix()
+    turns = _rotation().from_quat([(0, 0, 0, 1), *symmetry.turns_xyzw]).as_matrix()
     angles = np.arange(1, AXIS_STEPS) * 2 * np.pi / AXIS_STEPS
-    spins = Rotation.from_rotvec(np.vstack([np.zeros(3), *(np.outer(angles, x) for x in symmetry.axes)]))
+    spins = _rotation().from_rotvec(np.vstack([np.zeros(3), *(np.outer(angles, x) for x in symmetry.axes)]))
     return np.asarray(spins.as_matrix()[:, None] @ turns).reshape(-1, 3, 3)
 
 
@@ -88,12 +87,19 @@ def _generated(steps: list[Any]) -> list[Array] | None:
     found = [np.array([0.0, 0.0, 0.0, 1.0])]
     for known in found:
         for step in steps:
-            product = (Rotation.from_quat(known) * step).as_quat()
+            product = (_rotation().from_quat(known) * step).as_quat()
             if np.abs(np.array(found) @ product).max() < 1 - 1e-9:
                 found.append(product)
         if len(found) > _MOST_TURNS:
             return None
     return found
+
+
+def _rotation() -> Any:
+    """Import scipy on first use, since whoever only scores results imports this module too."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
 
 
 def _tuples(rows: Any) -> tuple[tuple[float, ...], ...]:
