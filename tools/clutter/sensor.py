@@ -21,7 +21,7 @@ def noisy_colour(rng: np.random.Generator, rgb: Array) -> Array:
     colour = cv2.transform(rgb.astype(np.float32), mixing.astype(np.float32))
     shading = 1 + _noise(rng, rng.uniform(25, 120)) * rng.uniform(0, 0.25)
     colour = cv2.GaussianBlur(colour * cv2.merge([shading] * 3), (3, 3), rng.uniform(0.1, 0.7))
-    colour += cv2.merge([_noise(rng) for _ in range(3)]) * np.float32(4 * rng.random() ** 2)
+    colour = colour + cv2.merge([_noise(rng) for _ in range(3)]) * np.float32(4 * rng.random() ** 2)
     curve = 255 * (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.25))
     return cv2.LUT(cv2.convertScaleAbs(np.maximum(colour, 0)), curve.astype(np.uint8))
 

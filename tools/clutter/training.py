@@ -57,7 +57,7 @@ def example(rng: np.random.Generator, record: Array) -> tuple[Array, Array, Arra
         glare(rng, rgb, depth_m)
     channels = network_input(rgb, depth_m, 1 / focal_cells)
     boxes, weights = (
-        np.tile(np.float32([0, 0, WIDTH, HEIGHT]), (SURFACE + 1, 1)),
+        np.tile(np.array([0, 0, WIDTH, HEIGHT], np.float32), (SURFACE + 1, 1)),
         np.ones(SURFACE + 1, np.float32),
     )
     areas = np.bincount(labels.ravel(), minlength=SURFACE)
