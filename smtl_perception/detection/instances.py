@@ -13,7 +13,7 @@ from smtl_perception.camera.regions import overlap
 from smtl_perception.detection.grouping import OBJECT_LOGITS, group_votes, merge_groups
 
 FEWEST_CELLS = 8
-_LEAST_SCORE = 0.4
+_LEAST_SCORE = 0.5
 # A separate part of an object that is smaller than this share of its largest part is a stray.
 _STRAY_SHARE = 0.2
 
